@@ -1,6 +1,6 @@
 module github.com/freshet/freshet
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/axiomhq/hyperloglog v0.3.0
