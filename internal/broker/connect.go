@@ -1,0 +1,144 @@
+// Package broker connects to NATS, and runs a NATS server inside the process
+// for those who have none.
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+)
+
+const (
+	// RequestTimeout bounds a request to JetStream whose context has no deadline.
+	RequestTimeout = 3 * time.Second
+
+	reconnectWait = 250 * time.Millisecond
+	pingInterval  = 2 * time.Second // a cut network is noticed after three
+)
+
+// A Conn is a connection that reconnects for ever. While it is down, whatever
+// is published fails at once rather than arriving late.
+type Conn struct {
+	*nats.Conn
+	JS jetstream.JetStream
+
+	open context.Context // ends when the connection closes for good
+}
+
+// Connect returns a connection to the server that o names. While there is none
+// it waits and says so. It does not wait for a server that refuses the
+// credentials, cannot be verified or is too old.
+func Connect(ctx context.Context, o Options, log *zap.Logger) (*Conn, error) {
+	address, err := o.redactedURL()
+	if err != nil {
+		return nil, err
+	}
+	options, err := o.security()
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	waiting := NewReminder(log)
+	for {
+		conn, err := dial(o.url(), log, append(options, nats.Name(o.Name))...)
+		switch {
+		case err == nil:
+			return conn, nil
+		case !passing(err):
+			return nil, fmt.Errorf("NATS at %s: %w", address, err)
+		case o.Patience > 0 && time.Since(began) > o.Patience:
+			return nil, fmt.Errorf("no NATS answers at %s (%w): start one with `freshet up`, or set NATS_URL", address, err)
+		case o.Patience == 0:
+			waiting.Warn("waiting for NATS", zap.String("url", address), zap.Error(err))
+		}
+		if err := Sleep(ctx, reconnectWait); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// passing reports whether a failure to connect may mend by itself.
+func passing(err error) bool {
+	var unverified *tls.CertificateVerificationError
+	if errors.As(err, &unverified) {
+		return false
+	}
+	for _, final := range []error{
+		errTooOld, nats.ErrAuthorization, nats.ErrAuthExpired, nats.ErrAuthRevoked,
+		nats.ErrSecureConnWanted, nats.ErrNkeysNotSupported, nats.ErrTokenAlreadySet,
+	} {
+		if errors.Is(err, final) {
+			return false
+		}
+	}
+	// The client passes these two on as bare text.
+	text := strings.ToLower(err.Error())
+	return !strings.Contains(text, nats.AUTHORIZATION_ERR) && !strings.Contains(text, "remote error: tls")
+}
+
+func dial(url string, log *zap.Logger, options ...nats.Option) (*Conn, error) {
+	open, closed := context.WithCancelCause(context.Background())
+	trouble := NewReminder(log)
+	nc, err := nats.Connect(url, append(options,
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(reconnectWait),
+		nats.ReconnectBufSize(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(pingInterval),
+		nats.FlusherTimeout(5*pingInterval),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if err != nil {
+				log.Warn("lost NATS; reconnecting", zap.Error(err))
+			}
+		}),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { trouble.Warn("waiting for NATS", zap.Error(err)) }),
+		nats.ReconnectHandler(func(nc *nats.Conn) {
+			if err := checkVersion(nc.ConnectedServerVersion()); errors.Is(err, errTooOld) {
+				closed(err)
+				nc.Close()
+				return
+			}
+			log.Info("reconnected to NATS")
+		}),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			trouble.Warn("NATS reports an error", zap.Error(err))
+		}),
+		nats.ClosedHandler(func(nc *nats.Conn) { closed(errors.Join(nats.ErrConnectionClosed, nc.LastError())) }),
+	)...)
+	if err != nil {
+		closed(err)
+		return nil, err
+	}
+	conn := &Conn{Conn: nc, open: open}
+	if err = checkVersion(nc.ConnectedServerVersion()); err == nil {
+		conn.JS, err = jetstream.New(nc, jetstream.WithDefaultTimeout(RequestTimeout))
+	}
+	if err != nil {
+		nc.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// Err returns why the connection has closed for good, or nil if it has not.
+func (c *Conn) Err() error { return context.Cause(c.open) }
+
+var errTooOld = errors.New("can lose messages that it has acknowledged: run nats-server 2.10 or later")
+
+func checkVersion(version string) error {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
+		return fmt.Errorf("server's version %q: %w", version, err)
+	}
+	if major < 2 || major == 2 && minor < 10 {
+		return fmt.Errorf("version %s %w", version, errTooOld)
+	}
+	return nil
+}

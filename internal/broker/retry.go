@@ -1,0 +1,93 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+)
+
+// Sleep waits for d, or returns the error of ctx if that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// The server's code for "JetStream system temporarily unavailable", as during an election.
+const codeNoLeader jetstream.ErrorCode = 10008
+
+// Unavailable reports whether err means only that NATS cannot answer just now.
+// A write that fails so may have been made all the same.
+func Unavailable(err error) bool {
+	if api := (*jetstream.APIError)(nil); errors.As(err, &api) && api.Code != 0 {
+		return api.ErrorCode == codeNoLeader || api.Code == http.StatusTooManyRequests ||
+			api.ErrorCode == 10118 // the stream is offline
+	}
+	for _, outage := range []error{
+		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
+		nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, nats.ErrDisconnected,
+	} {
+		if errors.Is(err, outage) {
+			return true
+		}
+	}
+	var socket *net.OpError
+	return errors.As(err, &socket)
+}
+
+// Retry calls try until it ends in anything but an outage, or ctx ends. It
+// must be safe to repeat.
+func Retry(ctx context.Context, log *zap.Logger, try func() error) error {
+	waiting := NewReminder(log)
+	for {
+		err := try()
+		if err == nil || !Unavailable(err) || ctx.Err() != nil {
+			return err
+		}
+		waiting.Outage(err)
+		if Sleep(ctx, reconnectWait) != nil {
+			return errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+// A Reminder logs a lasting condition now and then rather than at every try.
+type Reminder struct {
+	log  *zap.Logger
+	mu   sync.Mutex
+	said map[string]time.Time
+}
+
+// NewReminder returns a Reminder that writes to log.
+func NewReminder(log *zap.Logger) *Reminder {
+	return &Reminder{log: log, said: map[string]time.Time{}}
+}
+
+// Warn logs message, which is a constant, unless it has in the last 15 seconds.
+func (r *Reminder) Warn(message string, fields ...zap.Field) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.said[message]) >= 15*time.Second {
+		r.said[message] = time.Now()
+		r.log.Warn(message, fields...)
+	}
+}
+
+// Outage says that JetStream is being waited for.
+func (r *Reminder) Outage(err error) {
+	if errors.Is(err, nats.ErrNoResponders) {
+		r.Warn("waiting for JetStream; does nats-server run with -js?", zap.Error(err))
+	} else {
+		r.Warn("waiting for JetStream", zap.Error(err))
+	}
+}

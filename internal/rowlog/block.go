@@ -1,0 +1,202 @@
+package rowlog
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/freshet/freshet/internal/format"
+	"github.com/freshet/freshet/internal/worker"
+)
+
+// The headers in which a block describes itself. Column names can outgrow the
+// 64 KB that headers may have, so a CSV block begins with its header row instead.
+const (
+	versionHeader = "Freshet-Version"
+	formatHeader  = "Freshet-Format"
+	dialectHeader = "Freshet-Dialect"
+	sourceHeader  = "Freshet-Source"
+	lineHeader    = "Freshet-Line"
+	spanHeader    = "Freshet-Span"
+
+	blockVersion = "1"
+	spanSyntax   = "%x %d %x"
+
+	maxSourceName = 1024
+	maxLayouts    = 256
+)
+
+// A blockEncoder writes blocks into one message, which it reuses.
+type blockEncoder struct {
+	msg     nats.Msg
+	layout  *format.Layout
+	dialect string
+	names   int // the length of the header row, which stays at the start of msg.Data
+}
+
+func (e *blockEncoder) encode(b format.Block, span worker.Span) {
+	if b.Layout != e.layout {
+		e.layout, e.dialect, e.msg.Data = b.Layout, "", e.msg.Data[:0]
+		if b.Layout.Kind == format.CSV {
+			e.dialect, e.msg.Data = dialectOf(b.Layout), appendNames(e.msg.Data, b.Layout)
+		}
+		e.names = len(e.msg.Data)
+	}
+	e.msg.Data = append(e.msg.Data[:e.names], b.Data...)
+	e.msg.Header = nats.Header{
+		versionHeader: {blockVersion},
+		formatHeader:  {string(b.Layout.Kind)},
+		sourceHeader:  {url.PathEscape(b.Source[max(0, len(b.Source)-maxSourceName):])},
+		lineHeader:    {strconv.FormatInt(b.Line, 10)},
+	}
+	if e.dialect != "" {
+		e.msg.Header.Set(dialectHeader, e.dialect)
+	}
+	if span.Source != 0 {
+		e.msg.Header.Set(spanHeader, fmt.Sprintf(spanSyntax, span.Source, span.Offset, span.Sum))
+	}
+}
+
+func dialectOf(l *format.Layout) string {
+	dialect := url.Values{"separator": {string([]byte{l.Separator})}}
+	if l.BareQuotes {
+		dialect.Set("quotes", "bare")
+	}
+	if l.DecimalComma {
+		dialect.Set("decimal", "comma")
+	}
+	return dialect.Encode()
+}
+
+// appendNames and splitNames carry any names unchanged, which encoding/csv
+// does not: it drops a CR before an LF, and a row of one empty cell.
+func appendNames(dst []byte, l *format.Layout) []byte {
+	for i, name := range l.Columns {
+		if i > 0 {
+			dst = append(dst, l.Separator)
+		}
+		if strings.ContainsAny(name, "\"\r\n") || strings.IndexByte(name, l.Separator) >= 0 {
+			name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		}
+		dst = append(dst, name...)
+	}
+	return append(dst, '\n')
+}
+
+func splitNames(row []byte, separator byte) []string {
+	row = bytes.TrimSuffix(bytes.TrimSuffix(row, []byte("\n")), []byte("\r"))
+	var names []string
+	for {
+		end := indexUnquoted(row, separator)
+		name := string(row[:end])
+		if len(name) >= 2 && name[0] == '"' {
+			name = strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
+		}
+		names = append(names, name)
+		if end == len(row) {
+			return names
+		}
+		row = row[end+1:]
+	}
+}
+
+// indexUnquoted returns the index of the first c outside quotes, or len(data).
+func indexUnquoted(data []byte, c byte) int {
+	quoted := false
+	for i, b := range data {
+		if b == '"' {
+			quoted = !quoted
+		} else if b == c && !quoted {
+			return i
+		}
+	}
+	return len(data)
+}
+
+type layoutKey struct{ kind, dialect, names string }
+
+// A blockDecoder gives equal layouts the same address, by which readers cache.
+type blockDecoder struct {
+	layouts map[layoutKey]*format.Layout
+}
+
+// decode fails only for a message of a later version, which must wait for a
+// later worker. Any other that misdescribes itself is taken for JSON Lines, so
+// that its rows are rejected and the stream goes on.
+func (d *blockDecoder) decode(msg *nats.Msg, seq uint64) (worker.Message, error) {
+	plain := worker.Message{Seq: seq, Block: format.Block{Layout: format.JSONLines, Source: msg.Subject, Line: 1, Data: msg.Data}}
+	version := msg.Header.Get(versionHeader)
+	if version == "" {
+		return plain, nil
+	}
+	if n, _ := strconv.Atoi(version); n > 1 {
+		return plain, fmt.Errorf("message %d on %s is a block of version %d: upgrade the workers", seq, msg.Subject, n)
+	}
+	described := plain
+	if err := d.describe(&described, msg.Header); err != nil {
+		plain.Block.Source += " (" + err.Error() + ")"
+		return plain, nil
+	}
+	return described, nil
+}
+
+func (d *blockDecoder) describe(m *worker.Message, h nats.Header) (err error) {
+	b := &m.Block
+	key := layoutKey{kind: h.Get(formatHeader), dialect: h.Get(dialectHeader)}
+	if key.kind == string(format.CSV) {
+		end := min(indexUnquoted(b.Data, '\n')+1, len(b.Data))
+		key.names, b.Data, b.Line = string(b.Data[:end]), b.Data[end:], 2
+	}
+	if b.Layout, err = d.layout(key); err != nil {
+		return err
+	}
+	if source := h.Get(sourceHeader); source != "" {
+		if b.Source, err = url.PathUnescape(source); err != nil {
+			return errors.New("bad " + sourceHeader)
+		}
+	}
+	if line := h.Get(lineHeader); line != "" {
+		if b.Line, err = strconv.ParseInt(line, 10, 64); err != nil {
+			return errors.New("bad " + lineHeader)
+		}
+	}
+	if span := h.Get(spanHeader); span != "" {
+		if _, err = fmt.Sscanf(span, spanSyntax, &m.Span.Source, &m.Span.Offset, &m.Span.Sum); err != nil || m.Span.Offset < 0 {
+			return errors.New("bad " + spanHeader)
+		}
+	}
+	return nil
+}
+
+func (d *blockDecoder) layout(key layoutKey) (*format.Layout, error) {
+	if l := d.layouts[key]; l != nil {
+		return l, nil
+	}
+	l := &format.Layout{Kind: format.Kind(key.kind)}
+	switch l.Kind {
+	case format.JSON:
+		return format.JSONLines, nil
+	case format.LIBSVM, format.VW:
+	case format.CSV:
+		dialect, err := url.ParseQuery(key.dialect)
+		separator := cmp.Or(dialect.Get("separator"), ",")
+		if err != nil || len(separator) != 1 {
+			return nil, errors.New("bad " + dialectHeader)
+		}
+		l.Separator, l.Columns = separator[0], splitNames([]byte(key.names), separator[0])
+		l.BareQuotes, l.DecimalComma = dialect.Get("quotes") == "bare", dialect.Get("decimal") == "comma"
+	default:
+		return nil, errors.New("bad " + formatHeader)
+	}
+	if d.layouts == nil || len(d.layouts) == maxLayouts {
+		d.layouts = map[layoutKey]*format.Layout{}
+	}
+	d.layouts[key] = l
+	return l, nil
+}
