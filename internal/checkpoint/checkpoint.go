@@ -3,6 +3,7 @@ package checkpoint
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -25,9 +26,9 @@ const (
 
 	chunkBytes = 256 << 10
 
-	// maxStall is how long a transfer may stand still. It has no overall limit,
-	// since a shard may be of any size.
-	maxStall = 10 * time.Second
+	// A save is given up when it stands still, and a load when it is too slow.
+	maxStall          = 10 * time.Second
+	minBytesPerSecond = 2 << 20
 )
 
 // ErrDamaged marks a checkpoint that is missing or cannot be read back.
@@ -78,16 +79,23 @@ func (s Store) Save(ctx context.Context, write func(io.Writer) error) (Checkpoin
 		Name: now.Format("20060102T150405Z-") + strings.ToLower(rand.Text()[:8]),
 		Opts: &jetstream.ObjectMetaOptions{ChunkSize: chunkBytes},
 	}
+	// Without a deadline, the object store would allow each chunk only a few seconds.
+	ctx, cancel := context.WithTimeout(ctx, 24*time.Hour)
+	defer cancel()
+	stall := time.AfterFunc(maxStall, cancel)
+	defer stall.Stop()
+
 	r, w := io.Pipe()
 	written := make(chan struct{})
 	go func() {
 		defer close(written)
-		w.CloseWithError(write(w))
+		chunks := bufio.NewWriterSize(w, chunkBytes)
+		w.CloseWithError(cmp.Or(write(chunks), chunks.Flush()))
 	}()
-	ctx, watched := watch(ctx)
-	watched.Reader = r
-	info, err := objects.Put(ctx, meta, watched)
-	watched.stop()
+	info, err := objects.Put(ctx, meta, readerFunc(func(p []byte) (int, error) {
+		defer stall.Reset(maxStall)
+		return r.Read(p)
+	}))
 	r.Close()
 	<-written
 	if err != nil {
@@ -114,7 +122,9 @@ func (s Store) Load(ctx context.Context, kept []Checkpoint, read func(io.Reader)
 }
 
 func (s Store) load(ctx context.Context, c Checkpoint, read func(io.Reader) error) error {
-	damaged := func(err error) error { return fmt.Errorf("%w %s in bucket %s: %w", ErrDamaged, c.Name, s.bucket(), err) }
+	damaged := func(err error) error {
+		return fmt.Errorf("%w %s in bucket %s: %w", ErrDamaged, c.Name, s.bucket(), err)
+	}
 	objects, err := s.Conn.JS.ObjectStore(ctx, s.bucket())
 	if err != nil {
 		return err
@@ -134,28 +144,28 @@ func (s Store) load(ctx context.Context, c Checkpoint, read func(io.Reader) erro
 		return damaged(fmt.Errorf("it has %d of its %d chunks", n, info.Chunks))
 	}
 
-	ctx, watched := watch(ctx)
-	defer watched.stop()
+	ctx, cancel := context.WithTimeout(ctx, maxStall+time.Duration(info.Size/minBytesPerSecond)*time.Second)
+	defer cancel()
 	object, err := objects.Get(ctx, c.Name)
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { object.Close() })()
 	defer object.Close()
-	watched.Reader = object
-	r := bufio.NewReaderSize(watched, chunkBytes)
+	var outage error
+	r := bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
+		n, err := object.Read(p)
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, jetstream.ErrDigestMismatch) {
+			outage = err
+		}
+		return n, err
+	}), chunkBytes)
 	if err = read(r); err == nil {
 		_, err = io.Copy(io.Discard, r) // the digest is checked at the end
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
-	case watched.err != nil && !errors.Is(watched.err, jetstream.ErrDigestMismatch):
-		return watched.err
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
 	}
-	return damaged(err)
+	return cmp.Or(outage, ctx.Err(), damaged(err))
 }
 
 func (s Store) chunkSubject(info *jetstream.ObjectInfo) string {
@@ -207,28 +217,6 @@ func (s Store) Sweep(ctx context.Context, commit func() ([]Checkpoint, error)) e
 	return nil
 }
 
-// A watchedReader ends a context when it is not read from for maxStall, and
-// remembers its Reader's failure.
-type watchedReader struct {
-	io.Reader
-	err   error
-	timer *time.Timer
-	stop  func()
-}
+type readerFunc func([]byte) (int, error)
 
-func watch(ctx context.Context) (context.Context, *watchedReader) {
-	// Without a deadline, the object store would impose its own of a few seconds.
-	ctx, expire := context.WithTimeout(ctx, 24*time.Hour)
-	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(maxStall, func() { cancel(context.DeadlineExceeded) })
-	return ctx, &watchedReader{timer: timer, stop: func() { timer.Stop(); expire() }}
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
-	w.timer.Reset(maxStall)
-	if err != nil && !errors.Is(err, io.EOF) {
-		w.err = err
-	}
-	return n, err
-}
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
