@@ -3,6 +3,8 @@ package feature
 import (
 	"slices"
 	"sync"
+
+	"github.com/freshet/freshet/internal/format"
 )
 
 // Type says how the cells of a column become features.
@@ -20,6 +22,8 @@ const (
 type Column struct {
 	Name string `json:"name"`
 	Type Type   `json:"type"`
+	// DateOrder is set for a time column whose first values proved one.
+	DateOrder format.DateOrder `json:"date_order,omitempty"`
 }
 
 // A Schema is what has been decided from the data. It only ever grows at its
@@ -28,11 +32,16 @@ type Schema struct {
 	Columns []Column `json:"columns,omitempty"`
 	Numbers []string `json:"numbers,omitempty"` // the names of the columns of Rows.Numbers
 	Classes []string `json:"classes,omitempty"` // as first spelled; a label is an index into these
+
+	// Assumed is the one of two Classes that has been inferred from the other,
+	// as "0" is from "1", and not yet seen. It keeps its index, but is respelled
+	// by the first label that takes its place: the one exception to growth.
+	Assumed string `json:"assumed,omitempty"`
 }
 
 // Clone returns a copy that can be extended without touching s.
 func (s Schema) Clone() Schema {
-	return Schema{slices.Clone(s.Columns), slices.Clone(s.Numbers), slices.Clone(s.Classes)}
+	return Schema{slices.Clone(s.Columns), slices.Clone(s.Numbers), slices.Clone(s.Classes), s.Assumed}
 }
 
 // A SchemaStore is where the readers of one model agree on its schema.

@@ -1,0 +1,192 @@
+package feature
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/freshet/freshet/internal/format"
+)
+
+// An Extractor reads blocks into rows. It keeps buffers and what it has worked
+// out about each layout, so it serves one goroutine at a time.
+type Extractor struct {
+	settings   Settings
+	store      SchemaStore
+	mask       uint32
+	roles      map[string]role // by folded name
+	needLabels bool
+
+	// The schema and what follows from it, each built when first needed.
+	schema  Schema
+	index   *index
+	absent  []float64 // a row of NaN
+	classes *classIndex
+	csv     csvReader
+	json    jsonReader
+	sparse  sparseReader
+
+	// What the block holds that the schema has no answer for yet.
+	learning bool
+	news     news
+
+	block   format.Block
+	dst     *Rows
+	row     row
+	crosses crosses
+	scratch []byte
+
+	// These are set for the slow paths, Names and Cells.
+	onName func(key uint32, name string)
+	onCell func(column string, cell []byte, quoted bool)
+	names  []string // of the row's keys
+}
+
+// NewExtractor returns an extractor that starts from schema and extends it
+// through store. The settings must be valid.
+//
+// A nil store is for predicting: the schema is frozen, columns that it does not
+// have are skipped, and a row without a usable label gets the label NaN.
+func NewExtractor(s Settings, schema Schema, store SchemaStore) *Extractor {
+	e := &Extractor{settings: s, store: store, mask: uint32(uint64(1)<<s.Bits - 1), needLabels: store != nil}
+	e.assignRoles()
+	if store == nil && len(schema.Classes) == 0 {
+		schema.Classes = s.Classes
+	}
+	e.schema = schema
+	return e
+}
+
+// RequireLabels makes an extractor with a frozen schema reject a row whose label
+// or weight is unusable, as in training. It returns e.
+func (e *Extractor) RequireLabels() *Extractor {
+	e.needLabels = true
+	return e
+}
+
+// Schema returns the newest schema that e has seen, which must not be changed.
+func (e *Extractor) Schema() Schema { return e.schema }
+
+// Extract replaces the contents of dst with one row for each record of b. It
+// fails only if the store does, and may then be called again.
+//
+// A block that brings new columns or classes is read twice: once to gather
+// them, and again when they are committed.
+func (e *Extractor) Extract(dst *Rows, b format.Block) error {
+	e.read(dst, b, e.store != nil)
+	if e.news.empty() {
+		return nil
+	}
+	schema, err := e.store.Extend(e.extend)
+	e.news = news{}
+	if err != nil {
+		dst.Reset()
+		return fmt.Errorf("extend the schema: %w", err)
+	}
+	e.adopt(schema)
+	e.read(dst, b, false)
+	return nil
+}
+
+// Names calls visit with the key and the name of each hashed feature that
+// Extract finds in b. It is slow, and never extends the schema.
+func (e *Extractor) Names(b format.Block, visit func(key uint32, name string)) {
+	e.onName = visit
+	defer func() { e.onName = nil }()
+	e.read(new(Rows), b, false)
+}
+
+// Cells calls visit with each value of each well-formed CSV or JSON record of b,
+// whatever its column's role. The cell is valid only during the call, and quoted
+// says that it is a JSON string.
+func (e *Extractor) Cells(b format.Block, visit func(column string, cell []byte, quoted bool)) {
+	e.onCell = visit
+	defer func() { e.onCell = nil }()
+	e.read(new(Rows), b, false)
+}
+
+// observed reports whether every cell must take the general path.
+func (e *Extractor) observed() bool { return e.onName != nil || e.onCell != nil }
+
+func (e *Extractor) read(dst *Rows, b format.Block, learning bool) {
+	dst.Reset()
+	dst.Columns = len(e.schema.Numbers)
+	if len(e.absent) != dst.Columns {
+		e.absent = slices.Repeat([]float64{math.NaN()}, dst.Columns)
+	}
+	e.dst, e.block, e.learning = dst, b, learning
+	switch b.Layout.Kind {
+	case format.CSV:
+		e.readCSV()
+	case format.JSON:
+		e.readLines((*Extractor).readJSON)
+	case format.VW:
+		e.readLines((*Extractor).readVW)
+	case format.LIBSVM:
+		e.readLines((*Extractor).readLIBSVM)
+	default:
+		e.readLines(func(e *Extractor, _ []byte) {
+			e.reject(causeMalformed, "unknown format %q", e.block.Layout.Kind)
+		})
+	}
+	if len(dst.Values) > 0 {
+		dst.FillValues()
+	}
+	e.dst, e.block = nil, format.Block{}
+}
+
+// readLines reads a format that has one record on each line.
+func (e *Extractor) readLines(record func(e *Extractor, line []byte)) {
+	data, number := e.block.Data, e.block.Line
+	comments := e.block.Layout.Kind == format.LIBSVM || e.block.Layout.Kind == format.VW
+	for offset := 0; offset < len(data); number++ {
+		line := format.FirstLine(data[offset:])
+		if text := format.Trim(line); len(text) > 0 && (!comments || text[0] != '#') {
+			e.beginRow(offset)
+			record(e, line)
+			e.endRow(number, line)
+		}
+		offset += len(line) + 1
+	}
+}
+
+func (e *Extractor) adopt(s Schema) {
+	if len(s.Columns) != len(e.schema.Columns) || len(s.Numbers) != len(e.schema.Numbers) {
+		e.index, e.csv.plans, e.json.root = nil, nil, nil
+	}
+	e.schema, e.classes = s, nil
+}
+
+// news is what one reading of a block gathered for the schema.
+type news struct {
+	columns tally[columnNews]
+	labels  tally[labelNews]
+}
+
+func (n *news) empty() bool { return len(n.columns.items)+len(n.labels.items) == 0 }
+
+// A tally keeps one item for each key, in order of first appearance.
+type tally[T any] struct {
+	items []*T
+	byKey map[string]*T
+}
+
+func (t *tally[T]) get(key string, first T) *T {
+	item := t.byKey[key]
+	if item == nil {
+		if t.byKey == nil {
+			t.byKey = map[string]*T{}
+		}
+		item = new(T)
+		*item = first
+		t.byKey[key], t.items = item, append(t.items, item)
+	}
+	return item
+}
+
+func (e *Extractor) extend(s *Schema) {
+	addColumns(s, e.news.columns.items)
+	if len(e.news.labels.items) > 0 {
+		addClasses(s, e.settings, e.news.labels.items)
+	}
+}

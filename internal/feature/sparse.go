@@ -1,0 +1,269 @@
+package feature
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"strconv"
+
+	"github.com/freshet/freshet/internal/format"
+)
+
+var (
+	vwDelimiters     = format.Delimiters{Marks: [3]byte{' ', '\t', ':'}, Stop: '|'}
+	libsvmDelimiters = format.Delimiters{Marks: [3]byte{' ', '\t', ':'}, Stop: '#'}
+)
+
+// baseName is the feature that carries a VW line's base. No feature in the text
+// can have this name, since it holds a space.
+const baseName = "(vw base)"
+
+type sparseReader struct {
+	marks  []int32
+	padded []byte
+	folded []byte
+}
+
+// A namespace is the part of a line that is being read. LIBSVM has only the
+// one with no name.
+type namespace struct {
+	name      []byte
+	seed      uint64
+	scale     float64
+	anonymous int // features with a value and no name so far
+	role
+}
+
+// rest returns the block from the start of the current line, with a newline and
+// format.Slack bytes after that line.
+func (e *Extractor) rest(line []byte) []byte {
+	if rest := e.block.Data[e.row.offset:]; len(rest) > len(line)+format.Slack {
+		return rest
+	}
+	r := &e.sparse
+	r.padded = append(append(append(r.padded[:0], line...), '\n'), make([]byte, format.Slack)...)
+	return r.padded
+}
+
+// scan returns the delimiters of text up to the end of its namespace, which is
+// the last of them, and the position of the byte that ends it.
+func (e *Extractor) scan(d *format.Delimiters, text []byte) (marks []int32, stop int) {
+	marks, stop = d.Scan(e.sparse.marks[:0], text)
+	end := stop
+	if end > 0 && text[end-1] == '\r' {
+		end--
+	}
+	e.sparse.marks = append(marks, int32(end))
+	return e.sparse.marks, stop
+}
+
+func (e *Extractor) readLIBSVM(line []byte) {
+	head, start := format.ParseLIBSVMHead(line)
+	if e.row.label = head.Label; bytes.IndexByte(head.Label, ',') >= 0 && e.needLabels {
+		e.reject(causeBadLabel, "the line has the labels %s, but may have only one", quote(head.Label))
+	}
+	text := e.rest(line)[start:]
+	marks, _ := e.scan(&libsvmDelimiters, text)
+	e.readFeatures(&namespace{seed: hash(nil, 0), scale: 1}, text, 0, marks)
+}
+
+func (e *Extractor) readVW(line []byte) {
+	head, bar, err := format.ParseVWHead(line)
+	if err != nil {
+		e.reject(causeMalformed, "%v", err)
+		return
+	}
+	e.row.label, e.row.weight = head.Label, head.Weight
+	if head.Base != nil {
+		e.emit(term{seedOf(baseName), e.sparseValue([]byte(baseName), head.Base), baseName})
+	}
+	for text := e.rest(line)[bar:]; text[0] == '|'; {
+		text = text[1:]
+		marks, stop := e.scan(&vwDelimiters, text)
+		ns := namespace{name: text[:marks[0]], scale: 1}
+		ns.seed = hash(ns.name, 0)
+		if text[marks[0]] == ':' {
+			ns.scale = e.sparseValue(ns.name, text[marks[0]+1:marks[1]])
+			marks = marks[1:]
+		}
+		if len(e.roles) > 0 && len(ns.name) > 0 {
+			var named bool
+			if ns.role, named = e.roleOf(ns.name); !named {
+				ns.role, _ = e.roleOf(ns.name[:1]) // VW knows a namespace by its first letter
+			}
+			ns.label, ns.weight = false, false
+		}
+		e.readFeatures(&ns, text, int(marks[0])+1, marks[1:])
+		text = text[stop:]
+	}
+}
+
+// readFeatures reads the words of text from start to the last mark.
+func (e *Extractor) readFeatures(ns *namespace, text []byte, start int, marks []int32) {
+	plain := ns.scale == 1 && !e.observed() && !e.selective()
+	for len(marks) > 0 {
+		if plain {
+			if start, marks = e.readPlainFeatures(ns.seed, text, start, marks); len(marks) == 0 {
+				return
+			}
+		}
+		last := 0
+		for text[marks[last]] == ':' {
+			last++
+		}
+		if end := int(marks[last]); end > start {
+			e.sparseFeature(ns, text[start:end], int(marks[0])-start)
+		}
+		start, marks = int(marks[last])+1, marks[last+1:]
+	}
+}
+
+// selective reports whether the settings name anything but the label.
+func (e *Extractor) selective() bool {
+	return len(e.roles) > 1 || len(e.roles) == 1 && e.settings.Label == ""
+}
+
+// readPlainFeatures reads words until one needs sparseFeature, and returns
+// where it stopped.
+func (e *Extractor) readPlainFeatures(seed uint64, text []byte, start int, marks []int32) (int, []int32) {
+	dst, mask, indexed := e.dst, e.mask, e.block.Layout.Kind == format.LIBSVM
+	dst.FillValues()
+	count := len(dst.Keys)
+	keys := slices.Grow(dst.Keys, len(marks))[:count+len(marks)]
+	values := slices.Grow(dst.Values, len(marks))[:count+len(marks)]
+	i := 0
+	for i < len(marks) {
+		end := int(marks[i])
+		name := text[start:end]
+		if text[end] != ':' {
+			if len(name) > 0 {
+				if indexed {
+					break
+				}
+				keys[count], values[count] = uint32(hash(name, seed))&mask, 1
+				count++
+			}
+			start, i = end+1, i+1
+			continue
+		}
+
+		from, to := end+1, int(marks[i+1])
+		if len(name) == 0 || from == to || text[to] == ':' || indexed && !isIndex(name) {
+			break
+		}
+		whole, ok := format.ShortInteger(binary.LittleEndian.Uint64(text[from:from+8]), to-from)
+		x := float64(int64(whole))
+		if !ok || to-from > 8 {
+			if x, ok = format.ParseFloat(text[from:to]); !ok || !inRange(x) {
+				break
+			}
+		}
+		keys[count], values[count] = uint32(hash(name, seed))&mask, float32(x)
+		if x != 0 {
+			count++
+		}
+		start, i = to+1, i+2
+	}
+	dst.Keys, dst.Values = keys[:count], values[:count]
+	return start, marks[i:]
+}
+
+// isIndex reports whether name is a whole number with no zero in front.
+func isIndex(name []byte) bool {
+	for _, c := range name {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return len(name) == 1 || len(name) > 1 && name[0] != '0'
+}
+
+// sparseFeature reads one word, whose name is its first n bytes.
+func (e *Extractor) sparseFeature(ns *namespace, word []byte, n int) {
+	name, value, valued := word[:n], word[min(n+1, len(word)):], n < len(word)
+	indexed := e.block.Layout.Kind == format.LIBSVM
+	if indexed {
+		for len(name) > 1 && name[0] == '0' {
+			name = name[1:]
+		}
+		if !valued || !isIndex(name) {
+			e.reject(causeMalformed, "%s is not index:value", quote(word))
+			return
+		}
+	} else if len(name) == 0 {
+		name = []byte(strconv.Itoa(ns.anonymous))
+		ns.anonymous++
+	}
+
+	r := ns.role
+	if e.selective() {
+		column, _, _ := bytes.Cut(name, []byte("="))
+		own, _ := e.roleOf(column)
+		if own.weight && valued {
+			e.row.weight = value
+		}
+		own.label = false
+		r = own.within(r)
+	}
+	feature := e.isFeature(&r)
+	if !feature && len(r.operands) == 0 {
+		return
+	}
+
+	t := term{value: ns.scale}
+	_, numeric := format.ParseFloat(value)
+	switch {
+	case !valued:
+	case r.declared == Categorical:
+		e.scratch = format.AppendCode(append(append(e.scratch[:0], name...), '='), value, false)
+		name = e.scratch
+	case !numeric && !indexed && !format.IsMissing(value) && r.declared != Numeric:
+		name = word // VW reads a:b as a category
+	default:
+		if t.value *= e.sparseValue(name, value); !inRange(t.value) {
+			e.rejectRange(string(name), value)
+		}
+	}
+	t.hash = hash(name, ns.seed)
+	if e.onName != nil {
+		if t.name = string(name); len(ns.name) > 0 {
+			t.name = string(ns.name) + "^" + t.name
+		}
+	}
+	e.offer(&r, feature, t)
+}
+
+// sparseValue reads what follows a colon. A missing value is zero, which is absent.
+func (e *Extractor) sparseValue(name, value []byte) float64 {
+	x, ok := format.ParseFloat(value)
+	switch {
+	case ok && inRange(x):
+		return x
+	case format.IsNaN(value):
+		e.dst.NaNs++
+	case ok:
+		e.rejectRange(string(name), value)
+	case len(value) == 0:
+		e.reject(causeMalformed, "%s has no value after its colon", quote(name))
+	case !format.IsMissing(value):
+		e.reject(causeNotNumber, "%s is %s, which is not a number", quote(name), quote(value))
+	}
+	return 0
+}
+
+func (e *Extractor) roleOf(name []byte) (r role, named bool) {
+	folded := e.sparse.folded[:0]
+	for _, c := range name {
+		if c >= 0x80 {
+			r, named = e.roles[Fold(string(name))]
+			return r, named
+		}
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		folded = append(folded, c)
+	}
+	e.sparse.folded = folded
+	r, named = e.roles[string(folded)]
+	return r, named
+}

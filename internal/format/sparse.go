@@ -1,0 +1,73 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+)
+
+// The faults of a line of VW text.
+var (
+	ErrNoBar      = errors.New("the line has no | before its features")
+	ErrLabelWords = errors.New("more than a label, an importance and a base come before the first | " +
+		"(a tag must begin with ' or touch the |)")
+)
+
+// A Head is what a line of VW or LIBSVM text has before its features. A part
+// that is left out is nil.
+type Head struct{ Label, Weight, Base, Tag []byte }
+
+// ParseVWHead reads "label importance base tag|" and returns the position of the bar.
+func ParseVWHead(line []byte) (h Head, bar int, err error) {
+	if bar = bytes.IndexByte(line, '|'); bar < 0 {
+		return h, 0, ErrNoBar
+	}
+	var words [4][]byte
+	n := 0
+	for word, rest := nextWord(line[:bar]); len(word) > 0; word, rest = nextWord(rest) {
+		if n == len(words) {
+			return h, bar, ErrLabelWords
+		}
+		words[n] = word
+		n++
+	}
+	if n > 0 && (words[n-1][0] == '\'' || !isBlank(line[bar-1])) {
+		h.Tag, words[n-1] = bytes.TrimPrefix(words[n-1], []byte("'")), nil
+	}
+	if words[3] != nil {
+		return h, bar, ErrLabelWords
+	}
+	h.Label, h.Weight, h.Base = words[0], words[1], words[2]
+	return h, bar, nil
+}
+
+// ParseLIBSVMHead reads "label qid:7 " and returns the position after it. The
+// query id becomes the tag. A line that begins with a feature has no label.
+func ParseLIBSVMHead(line []byte) (h Head, end int) {
+	word, rest := nextWord(line)
+	if comment := bytes.IndexByte(word, '#'); comment >= 0 {
+		word, rest = word[:comment], line[len(line)-len(rest)-len(word)+comment:]
+	}
+	if bytes.IndexByte(word, ':') < 0 {
+		h.Label = word
+	} else {
+		rest = line
+	}
+	if word, after := nextWord(rest); bytes.HasPrefix(word, []byte("qid:")) && bytes.IndexByte(word, '#') < 0 {
+		h.Tag, rest = word[len("qid:"):], after
+	}
+	return h, len(line) - len(rest)
+}
+
+func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
+
+func nextWord(text []byte) (word, rest []byte) {
+	from := 0
+	for from < len(text) && isBlank(text[from]) {
+		from++
+	}
+	to := from
+	for to < len(text) && !isBlank(text[to]) {
+		to++
+	}
+	return text[from:to], text[to:]
+}
