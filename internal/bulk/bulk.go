@@ -1,0 +1,109 @@
+// Package bulk moves slices of numbers to and from bytes without visiting each
+// element. The bytes are little-endian, like every platform that Freshet builds for.
+package bulk
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"io"
+	"unsafe"
+)
+
+// Number is a type of fixed size with no pointers.
+type Number interface {
+	~byte | ~uint32 | ~int32 | ~uint64 | ~float32 | ~float64
+}
+
+// Bytes returns the memory of s.
+func Bytes[T Number](s []T) []byte {
+	var element T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(element)))
+}
+
+// Resize returns a slice of length n that reuses the memory of s if it can.
+// Its contents are unspecified.
+func Resize[T any](s []T, n int) []T {
+	if n <= cap(s) {
+		return s[:n]
+	}
+	return make([]T, n, n+n/4)
+}
+
+// Zeros returns n zero values, in the memory of s if it is large enough.
+func Zeros[T any](s []T, n int) []T {
+	s = Resize(s, n)
+	clear(s)
+	return s
+}
+
+// A Writer writes sections, each after its length. It stops at the first error.
+type Writer struct {
+	W   io.Writer
+	N   int64 // bytes written
+	Err error
+}
+
+// Section writes data.
+func (w *Writer) Section(data []byte) {
+	for _, part := range [][]byte{binary.LittleEndian.AppendUint64(nil, uint64(len(data))), data} {
+		if w.Err == nil {
+			var n int
+			n, w.Err = w.W.Write(part)
+			w.N += int64(n)
+		}
+	}
+}
+
+// WriteJSON writes v as a section.
+func WriteJSON[T any](w *Writer, v *T) {
+	data, err := json.Marshal(v)
+	if w.Err == nil {
+		w.Err = err
+	}
+	w.Section(data)
+}
+
+// ErrTruncated reports a section that claims more bytes than there are.
+var ErrTruncated = errors.New("a section is cut short")
+
+// A Reader takes apart what a Writer wrote. It stops at the first error, and
+// never allocates more than it was given.
+type Reader struct {
+	Data []byte // what is left
+	Err  error
+}
+
+// Section returns the next section, in the memory of Data.
+func (r *Reader) Section() []byte {
+	if r.Err == nil && (len(r.Data) < 8 || binary.LittleEndian.Uint64(r.Data) > uint64(len(r.Data)-8)) {
+		r.Err = ErrTruncated
+	}
+	if r.Err != nil {
+		return nil
+	}
+	end := 8 + binary.LittleEndian.Uint64(r.Data)
+	section := r.Data[8:end]
+	r.Data = r.Data[end:]
+	return section
+}
+
+// ReadJSON decodes the next section into v.
+func ReadJSON[T any](r *Reader, v *T) {
+	if section := r.Section(); r.Err == nil {
+		r.Err = json.Unmarshal(section, v)
+	}
+}
+
+// ReadSlice returns a copy of the next section as numbers.
+func ReadSlice[T Number](r *Reader) []T {
+	var element T
+	section, size := r.Section(), int(unsafe.Sizeof(element))
+	if len(section)%size != 0 {
+		r.Err = ErrTruncated
+		return nil
+	}
+	s := Large[T](len(section) / size)
+	copy(Bytes(s), section)
+	return s
+}

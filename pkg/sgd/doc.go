@@ -1,0 +1,13 @@
+// Package sgd is the mathematics of Freshet: losses, models and optimizers for
+// mini-batch gradient descent with stale gradients. It does no I/O and reads no clock.
+//
+// Learning has two sides. A [Table] holds weights and their history. A [Model]
+// holds nothing but scratch space, and turns a [Batch] and the [Params] pulled
+// from tables into a [Gradient]:
+//
+//	table.Pull(&params, &marks, keys, shape)
+//	model.Gradient(&gradient, &metrics, &batch, &params)
+//	table.Step(&gradient, &marks)
+//
+// Any number of pulls may be outstanding, and their steps may come in any order.
+package sgd

@@ -1,0 +1,197 @@
+package sgd
+
+import (
+	"math"
+
+	"github.com/freshet/freshet/internal/bulk"
+)
+
+// A hashedBlock holds, in float32, an entry for each key that has been pulled.
+//
+// Entries lie in the order of first sight, not of key. So memory follows the
+// keys in use rather than the hash bits, frequent keys share cache lines and
+// pages, and a snapshot is one copy.
+//
+// An entry is the cells of the key's vector, then the key's gain: one over its
+// largest value, or 0 before its first step. Cells hold the weights of
+// value·gain, so that features of any size learn alike.
+type hashedBlock struct {
+	keys    []uint32  // by slot
+	entries []float32 // by slot
+	slots   []uint32  // slot+1 by key − first; built on first use
+}
+
+// runWeights is how many weights an optimizer is handed at once.
+const runWeights = 256
+
+func (t *Table) vectorFloats() int { return t.width * t.optimizer.stride() }
+
+func (t *Table) entryFloats() int { return t.vectorFloats() + 1 }
+
+func (t *Table) entry(slot uint32) []float32 {
+	size := t.entryFloats()
+	return t.hashed.entries[int(slot)*size:][:size]
+}
+
+// locate sets dst to the slots of keys, and makes entries for new ones.
+func (t *Table) locate(dst, keys []uint32) {
+	h := &t.hashed
+	if h.slots == nil {
+		h.slots = bulk.Large[uint32](int(t.end - t.first))
+		for slot, key := range h.keys {
+			h.slots[key-t.first] = uint32(slot) + 1
+		}
+	}
+	// Loading all before looking at any lets their cache misses overlap.
+	for i, key := range keys {
+		dst[i] = h.slots[key-t.first] - 1
+	}
+	known := len(h.keys)
+	for i, slot := range dst {
+		if slot == math.MaxUint32 {
+			dst[i] = uint32(len(h.keys))
+			h.keys = append(h.keys, keys[i])
+			h.slots[keys[i]-t.first] = dst[i] + 1
+		}
+	}
+	t.extend(known)
+}
+
+// extend makes the entries of the keys from slot known on.
+func (t *Table) extend(known int) {
+	h, size := &t.hashed, t.entryFloats()
+	if need := len(h.keys) * size; need > cap(h.entries) {
+		// Untouched memory costs nothing, so a big stride spares most copying.
+		grown := bulk.Large[float32](min(8*need, need+1<<25, int(t.end-t.first)*size))
+		h.entries = grown[:copy(grown, h.entries)]
+	}
+	h.entries = h.entries[:len(h.keys)*size]
+	if _, zero := t.arch.(*linear); zero {
+		return
+	}
+	t.run = bulk.Resize(t.run, t.vectorFloats())
+	for slot := known; slot < len(h.keys); slot++ {
+		clear(t.run)
+		t.initialise(t.run, uint64(h.keys[slot]))
+		narrow(t.entry(uint32(slot)), t.run)
+	}
+}
+
+// widenHashed lays the entries out anew after the table's width has grown.
+func (t *Table) widenHashed(oldWidth int) {
+	old, oldSize := t.hashed.entries, oldWidth*t.optimizer.stride()
+	t.hashed.entries = nil
+	t.extend(0)
+	for slot := range t.hashed.keys {
+		entry, was := t.entry(uint32(slot)), old[slot*(oldSize+1):]
+		copy(entry, was[:oldSize])
+		entry[len(entry)-1] = was[oldSize]
+	}
+}
+
+// load returns a float64 copy of the cells in some slots.
+func (t *Table) load(slots []uint32) cells {
+	size := t.vectorFloats()
+	t.run, t.gains = bulk.Resize(t.run, len(slots)*size), bulk.Resize(t.gains, len(slots)*t.width)
+	for i, slot := range slots {
+		entry, dst := t.hashed.entries[int(slot)*(size+1):][:size+1], t.run[i*size:][:size]
+		for j := range dst {
+			dst[j] = float64(entry[j])
+		}
+		fill(t.gains[i*t.width:][:t.width], float64(entry[size]))
+	}
+	return cells{t.run, t.gains}
+}
+
+// store puts back the cells that load returned.
+func (t *Table) store(slots []uint32, c cells) {
+	size := t.vectorFloats()
+	for i, slot := range slots {
+		narrow(t.hashed.entries[int(slot)*(size+1):], c.state[i*size:][:size])
+	}
+}
+
+func narrow(dst []float32, src []float64) {
+	dst = dst[:len(src)]
+	for i, v := range src {
+		dst[i] = float32(clamp(v, math.MaxFloat32))
+	}
+}
+
+// readHashed writes the weights in some slots, in the input's units, and their marks.
+func (t *Table) readHashed(weights, marks []float32, slots []uint32, at *pace) {
+	for run := max(runWeights/t.width, 1); len(slots) > 0; {
+		c := t.load(slots[:min(run, len(slots))])
+		n := len(c.gain)
+		t.weights, t.marks = bulk.Resize(t.weights, n), bulk.Resize(t.marks, n)
+		t.optimizer.read(t.weights, t.marks, c, at)
+		for i, gain := range c.gain {
+			weights[i], marks[i] = float32(clamp(t.weights[i]*gain, math.MaxFloat32)), float32(t.marks[i])
+		}
+		weights, marks, slots = weights[n:], marks[n:], slots[n/t.width:]
+	}
+}
+
+func (t *Table) stepHashed(g *Gradient, m *Marks, weight float64, at *pace) {
+	for first, run := 0, max(runWeights/t.width, 1); first < len(m.slots); first += run {
+		slots := m.slots[first:min(first+run, len(m.slots))]
+		n := len(slots) * t.width
+		t.gradient = bulk.Resize(t.gradient, n)
+		for i, slot := range slots {
+			peak := float32(1)
+			if len(g.Peaks) > 0 {
+				peak = g.Peaks[first+i]
+			}
+			gain := weight * t.fitGain(slot, peak, at)
+			for k, v := range g.Hashed[(first+i)*t.width:][:t.width] {
+				t.gradient[i*t.width+k] = float64(v) * gain
+			}
+		}
+		t.marks = bulk.Resize(t.marks, n)
+		for i, mark := range m.hashed[first*t.width:][:n] {
+			t.marks[i] = float64(mark)
+		}
+		c := t.load(slots)
+		t.optimizer.step(c, t.gradient, t.marks, at)
+		t.store(slots, c)
+	}
+}
+
+// A key's gain stands while a batch's peak value, times the gain, is within
+// these bounds. Values below smallestPeak teach nothing.
+const lowestReach, highestReach, smallestPeak = 1e-3, 1.001, 1e-30
+
+// fitGain adapts a key's gain to a batch's peak value, and returns the factor
+// that turns the batch's gradient into that of the key's cells.
+func (t *Table) fitGain(slot uint32, peak float32, at *pace) float64 {
+	entry := t.entry(slot)
+	gain := &entry[len(entry)-1]
+	switch u := peak * *gain; {
+	case peak < smallestPeak:
+		return 0
+	case *gain == 0:
+		*gain = 1 / peak
+	case u > 2: // perhaps wild: give some way, and let the weight shrink with the gain
+		*gain /= min(u, 4)
+	case u > highestReach:
+		t.regain(slot, 1/u, at)
+	case u < lowestReach: // the value that set the gain may have been wild
+		t.regain(slot, 2, at)
+	}
+	return float64(min(*gain, highestReach/peak))
+}
+
+// regain multiplies a key's gain, and keeps its weights in the input's units.
+func (t *Table) regain(slot uint32, by float32, at *pace) {
+	slots := []uint32{slot}
+	c := t.load(slots)
+	t.weights, t.marks = bulk.Resize(t.weights, t.width), bulk.Resize(t.marks, t.width)
+	t.optimizer.read(t.weights, t.marks, c, at)
+	for k := range t.weights {
+		t.weights[k] /= float64(by)
+		c.gain[k] *= float64(by)
+	}
+	t.optimizer.assign(c, t.weights, at)
+	t.store(slots, c)
+	t.entry(slot)[t.vectorFloats()] *= by
+}

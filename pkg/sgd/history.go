@@ -1,0 +1,83 @@
+package sgd
+
+import (
+	"cmp"
+	"math"
+)
+
+// Forgetting is lazy. A clock ticks as rows go by, a cell notes the tick at which
+// it was last touched, and the next touch makes up for the ticks between.
+const (
+	defaultHalfLife  = 1 << 24 // rows
+	ticksPerHalfLife = 16
+	tickCycle        = 1 << 24 // whole numbers up to here are exact in a float32
+)
+
+// kept returns the share of its evidence that a cell last touched at a tick keeps.
+func (at *pace) kept(tick float64) float64 {
+	ticks := at.tick - tick
+	if ticks == 0 {
+		return 1
+	}
+	if ticks < 0 {
+		ticks += tickCycle
+	}
+	return math.Exp2(-ticks / ticksPerHalfLife)
+}
+
+// A history is what a table knows of the stream as a whole. It is built from
+// summaries alone, so it is the same in every table that has had the same ones.
+type history struct {
+	Rows, Steps float64
+	Labels      Labels
+	Label       scaler
+	Offset      float64
+	Norm        float64 // a running mean of ‖x‖²
+	Weight      float64 // a running mean of row weights
+
+	Clock     float64 // in ticks
+	Age       float64 // rows, faded like a cell's evidence
+	Penalised float64 // rows, faded like a cell's sum of gradients
+}
+
+// meanRows is about how many rows the running means remember.
+const meanRows = 1 << 16
+
+// observe takes in the summary of a batch with at least one row.
+func (h *history) observe(s *Summary, c *Config, l loss) {
+	rows := float64(s.Rows)
+	if h.Rows == 0 && !c.NoIntercept && !l.task().Classifies() {
+		h.Offset = l.constant(nil, &s.Labels)[0]
+	}
+	share := rows / (min(h.Rows, meanRows) + rows)
+	h.Norm += (s.Norm - h.Norm) * share
+	h.Weight += (s.Labels.Weight/rows - h.Weight) * share
+	h.Labels.add(&s.Labels)
+	h.Label.observe(s.Sample, !c.NoIntercept)
+	h.Rows, h.Steps = h.Rows+rows, h.Steps+1
+	h.forget(rows / cmp.Or(c.HalfLife, defaultHalfLife))
+	h.Age, h.Penalised = h.Age+rows, h.Penalised+rows
+}
+
+// forget moves the clock on by so many half-lives.
+func (h *history) forget(halfLives float64) {
+	next := h.Clock + min(halfLives, 64)*ticksPerHalfLife
+	if ticks := math.Floor(next) - math.Floor(h.Clock); ticks > 0 {
+		kept := math.Exp2(-ticks / ticksPerHalfLife)
+		h.Age *= kept
+		h.Penalised *= math.Sqrt(kept) // rates grow by as much, so no weight jumps
+	}
+	h.Clock = math.Mod(next, tickCycle)
+}
+
+func (h *history) pace(c *Config, l loss, rows int) pace {
+	unit, derivative := l.units(h.Label.Spread)
+	at := pace{
+		unit: unit, norm: max(h.Norm, 1), rows: float64(rows), steps: h.Steps,
+		tick: math.Floor(h.Clock), penalised: h.Penalised,
+	}
+	if derivative > 0 {
+		at.l1, at.l2 = c.L1/derivative, c.L2/derivative
+	}
+	return at
+}

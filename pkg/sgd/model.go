@@ -1,0 +1,233 @@
+package sgd
+
+import (
+	"math"
+
+	"github.com/freshet/freshet/internal/bulk"
+)
+
+// An architecture turns features into scores. It holds scratch space only.
+type architecture interface {
+	// size returns the width of a feature's vector and the length of the head.
+	// When outputs grow, both grow at their ends.
+	size(outputs int) (width, head int)
+
+	// initial writes the starting value of a feature's vector over zeros, from a
+	// seed that is particular to the feature.
+	initial(vector []float64, seed uint64)
+
+	// forward writes so many outputs for each row.
+	forward(scores []float64, outputs int, x *input, p *Params)
+
+	// backward adds to g the gradient of the last forward, given ∂loss/∂score.
+	backward(g *Gradient, dz []float32, outputs int, x *input, p *Params)
+}
+
+// A Model computes predictions and gradients from pulled weights. It holds
+// scratch space, so it is for one goroutine, and it allocates only to grow.
+type Model struct {
+	loss    loss
+	arch    architecture
+	centred bool
+
+	x            input
+	scores       []float64
+	dz           []float32
+	row, initial []float64
+	card         scorecard
+}
+
+// NewModel returns the model that c describes.
+func NewModel(c Config) (*Model, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	return &Model{loss: c.loss(), arch: c.architecture(), centred: !c.NoIntercept}, nil
+}
+
+// Width returns the number of weights for each feature.
+func (m *Model) Width(s Shape) int {
+	width, _ := m.arch.size(m.outputs(s))
+	return width
+}
+
+func (m *Model) outputs(s Shape) int { return m.loss.task().outputs(s.Classes) }
+
+// farthest bounds a standardised value in a prediction, to keep sums finite.
+// Unlike learning, prediction follows the line wherever a user asks.
+const farthest = 1e8
+
+// Predict appends, for each row, one number or a probability for each class.
+func (m *Model) Predict(dst []float64, b *Batch, p *Params) []float64 {
+	outputs := m.score(b, p, p.Scales, p.Offset, farthest)
+	for i := range b.Len() {
+		dst = m.loss.link(dst, m.scores[i*outputs:][:outputs])
+	}
+	return dst
+}
+
+// Evaluate sets metrics to those of the predictions for b.
+func (m *Model) Evaluate(metrics *Metrics, b *Batch, p *Params) {
+	var labels Labels
+	m.countLabels(&labels, b, p.Shape)
+	m.judge(metrics, b, m.score(b, p, p.Scales, p.Offset, farthest), 0)
+	metrics.Baseline = m.baseline(b, &labels, p.Constant)
+}
+
+// Gradient sets g to the gradient of b at p, and metrics to those of the
+// predictions that p makes for b before learning from it.
+func (m *Model) Gradient(g *Gradient, metrics *Metrics, b *Batch, p *Params) {
+	label := m.survey(g, b, p)
+	offset, constant := p.Offset, p.Constant
+	first := len(constant) == 0 && !m.loss.task().Classifies()
+	if first && m.centred && g.Rows > 0 { // as the table will, on its first step
+		m.initial = m.loss.constant(m.initial[:0], &g.Labels)
+		offset = m.initial[0]
+	}
+	outputs := m.score(b, p, g.Scales, offset, reach)
+
+	var gain float64
+	if _, derivative := m.loss.units(label.Spread); derivative > 0 && g.Rows > 0 {
+		gain = 1 / derivative
+	}
+	m.judge(metrics, b, outputs, gain)
+	metrics.Baseline = m.baseline(b, &g.Labels, constant)
+	if first { // with no label seen there was no honest guess to score
+		m.card.begin(metrics)
+	}
+	g.Loss = metrics.MeanLoss()
+	for i, weight := range b.Weights {
+		if weight > 0 {
+			share := float32(weight / g.Labels.Weight * float64(g.Rows))
+			for k := range outputs {
+				m.dz[i*outputs+k] *= share
+			}
+		}
+	}
+
+	g.Hashed = bulk.Zeros(g.Hashed, len(p.Hashed))
+	g.Dense, g.Head = bulk.Zeros(g.Dense, len(p.Dense)), bulk.Zeros(g.Head, len(p.Head))
+	m.arch.backward(g, m.dz, outputs, &m.x, p)
+	g.findPeaks(b, len(p.Hashed)/m.Width(p.Shape))
+}
+
+// survey fills in all of g that does not depend on the weights, and returns the
+// label's scale. A column that has no scale yet takes one from the batch.
+func (m *Model) survey(g *Gradient, b *Batch, p *Params) Scale {
+	g.Rows = m.countLabels(&g.Labels, b, p.Shape)
+	g.Norm = 1 + float64(len(b.Features))/float64(max(g.Rows, 1))
+	g.Scales, g.Samples = append(g.Scales[:0], p.Scales...), bulk.Zeros(g.Samples, len(p.Scales))
+	for j := range b.Columns {
+		s := &g.Scales[j]
+		g.Samples[j] = sample(b.Numbers[min(j, len(b.Numbers)):], b.Columns, b.Weights, *s)
+		seen := g.Samples[j].Inside
+		if s.Spread == 0 {
+			*s = seen.scale(m.centred)
+		}
+		if seen.N > 0 {
+			shift := seen.Mean - s.Centre
+			g.Norm += (seen.Squares/seen.N + shift*shift) * s.gain() * s.gain()
+		}
+	}
+	if g.Sample = (Sample{}); !m.loss.task().Classifies() {
+		g.Sample = sample(b.Labels, 1, b.Weights, p.Label)
+	}
+	if p.Label.Spread == 0 {
+		return g.Sample.Inside.scale(m.centred)
+	}
+	return p.Label
+}
+
+// countLabels sums up b's labels, and returns how many rows have weight.
+func (m *Model) countLabels(l *Labels, b *Batch, s Shape) (rows int) {
+	*l = Labels{Classes: l.Classes[:0]}
+	if task := m.loss.task(); task.Classifies() {
+		l.grow(max(task.outputs(s.Classes), 2))
+	}
+	for i, weight := range b.Weights {
+		if weight > 0 {
+			rows++
+			l.Weight += weight
+			l.Mean += weight * b.Labels[i]
+			if len(l.Classes) > 0 {
+				l.Classes[int(b.Labels[i])] += weight
+			}
+		}
+	}
+	if rows > 0 {
+		l.Mean /= l.Weight
+	}
+	return rows
+}
+
+// score fills m.scores and returns how many each row has.
+func (m *Model) score(b *Batch, p *Params, scales []Scale, offset, limit float64) int {
+	outputs := m.outputs(p.Shape)
+	m.x.load(b, scales, limit)
+	m.scores = bulk.Resize(m.scores, b.Len()*outputs)
+	m.arch.forward(m.scores, outputs, &m.x, p)
+	for i, z := range m.scores {
+		if z != z { // opposite infinities, from values at the very edge of float32
+			z = 0
+		}
+		m.scores[i] = clamp(z+offset, math.MaxFloat32)
+	}
+	return outputs
+}
+
+// judge sets metrics from m.scores, and m.dz to each derivative times gain. That
+// is held within twice reach, so one wild label cannot drown a key's history.
+func (m *Model) judge(metrics *Metrics, b *Batch, outputs int, gain float64) {
+	m.dz, m.row = bulk.Zeros(m.dz, len(m.scores)), bulk.Resize(m.row, outputs)
+	task := m.loss.task()
+	m.card.begin(metrics)
+	for i, weight := range b.Weights {
+		if weight > 0 {
+			z := m.scores[i*outputs:][:outputs]
+			value, prediction := m.loss.eval(m.row, z, b.Labels[i])
+			metrics.Loss += weight * value
+			m.card.add(metrics, task, weight, z[0], prediction, b.Labels[i])
+			for k, d := range m.row {
+				m.dz[i*outputs+k] = float32(clamp(d*gain, 2*reach))
+			}
+		}
+	}
+	m.card.end(metrics)
+}
+
+// baseline returns the summed loss of b's labels under constant scores.
+func (m *Model) baseline(b *Batch, labels *Labels, constant []float64) (sum float64) {
+	m.initial = bulk.Zeros(m.initial, len(m.row))
+	copy(m.initial, constant)
+	ys, weights := b.Labels, b.Weights
+	if len(labels.Classes) > 0 {
+		ys, weights = nil, labels.Classes
+	}
+	for i, weight := range weights {
+		if y := float64(i); weight > 0 {
+			if ys != nil {
+				y = ys[i]
+			}
+			value, _ := m.loss.eval(m.row, m.initial, y)
+			sum += weight * value
+		}
+	}
+	return sum
+}
+
+// findPeaks sets g.Peaks, and keeps the gradient of huge values within float32.
+func (g *Gradient) findPeaks(b *Batch, keys int) {
+	if g.Peaks = g.Peaks[:0]; len(b.Values) == 0 {
+		return
+	}
+	g.Peaks = bulk.Zeros(g.Peaks, keys)
+	for i, feature := range b.Features { // without their signs, floats order as their bits do
+		peak := max(math.Float32bits(g.Peaks[feature]), math.Float32bits(b.Values[i])&^(1<<31))
+		g.Peaks[feature] = math.Float32frombits(peak)
+	}
+	for i, v := range g.Hashed {
+		if v-v != 0 {
+			g.Hashed[i] = 0
+		}
+	}
+}

@@ -1,0 +1,44 @@
+package sgd
+
+// An optimizer turns gradients into weight changes. It holds settings only: all
+// that it learns is in the cells that it is handed, so snapshots need no code
+// for each one. A cell of zeros is a weight of zero with no history.
+type optimizer interface {
+	// stride is the number of floats in the cell of one weight.
+	stride() int
+
+	// read writes each cell's weight, and a mark to be handed back to step.
+	read(weights, marks []float64, c cells, at *pace)
+
+	// step applies a gradient that was computed from an earlier read.
+	step(c cells, gradient, marks []float64, at *pace)
+
+	// assign makes read return these weights, and keeps the cells' history.
+	assign(c cells, weights []float64, at *pace)
+}
+
+const defaultOptimizer = "averaged"
+
+var optimizers = map[string]func(Config) optimizer{
+	defaultOptimizer: newAveraged,
+}
+
+// cells is a run of weights with their history. The weights are those of
+// standardised features, while penalties are on weights in the input's units.
+type cells struct {
+	state []float64 // stride floats for each weight
+	gain  []float64 // weight·gain is in the input's units; 0 exempts it from penalties
+}
+
+// A pace is what an optimizer may know beyond its cells.
+type pace struct {
+	unit   float64 // the natural size of a score
+	norm   float64 // the mean ‖x‖² of recent rows
+	rows   float64 // the number of rows in this gradient
+	steps  float64 // the number of gradients so far, this one included
+	l1, l2 float64 // the penalties for one row, in the gradient's units
+
+	// Forgetting. Evidence halves every ticksPerHalfLife ticks.
+	tick      float64 // a whole number below tickCycle
+	penalised float64 // the number of rows whose penalty is still remembered
+}

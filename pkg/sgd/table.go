@@ -1,0 +1,216 @@
+package sgd
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/freshet/freshet/internal/bulk"
+)
+
+// Limits on a table's shape.
+const (
+	maxColumns = 1 << 16
+	maxClasses = 1 << 12
+)
+
+// A Table holds the weights of a range of keys, with all of their history. The
+// table whose range begins at 0 also holds the dense block: the intercept and
+// the numeric columns. A Table is for one goroutine at a time.
+type Table struct {
+	config    Config
+	loss      loss
+	arch      architecture
+	optimizer optimizer
+
+	first, end uint32
+	shape      Shape
+	width      int
+	history    history
+	hashed     hashedBlock
+	dense      *denseBlock
+	journal    journal
+
+	run, gains, weights, marks, gradient []float64 // scratch
+}
+
+// Marks is what a table must remember of a pull to apply its gradient later.
+type Marks struct {
+	shape       Shape
+	slots       []uint32
+	hashed      []float32
+	dense, head []float64
+}
+
+// NewTable returns a table that has learned nothing, for the keys in [first, end).
+func NewTable(c Config, first, end uint32) (*Table, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	if first >= end {
+		return nil, fmt.Errorf("the range of keys from %d to %d is empty", first, end)
+	}
+	t := &Table{config: c, loss: c.loss(), arch: c.architecture(), optimizer: c.optimizer(), first: first, end: end}
+	t.width, _ = t.arch.size(t.outputs())
+	if first == 0 {
+		t.dense = &denseBlock{}
+		t.growDense(0, 0)
+	}
+	return t, nil
+}
+
+// Tune changes the rate, momentum, half-life and penalties, and keeps what was
+// learned. Any other difference from the table's settings is an error.
+func (t *Table) Tune(c Config) error {
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	fixed := func(c Config) Config {
+		c.Optimizer = c.optimizerName()
+		c.Rate, c.Momentum, c.HalfLife, c.L1, c.L2 = 0, nil, 0, 0, 0
+		return c
+	}
+	if fixed(c) != fixed(t.config) {
+		return errors.New("only the rate, momentum, half-life and penalties of a model can change")
+	}
+	t.config, t.optimizer = c, c.optimizer()
+	t.journal.reset()
+	return nil
+}
+
+// Range returns the table's keys, from first up to but not including end.
+func (t *Table) Range() (first, end uint32) { return t.first, t.end }
+
+// Age returns how many rows the table remembers. Forgetting makes it younger.
+func (t *Table) Age() float64 { return t.history.Age }
+
+// Keys returns how many keys are in use.
+func (t *Table) Keys() int { return len(t.hashed.keys) }
+
+func (t *Table) outputs() int { return t.loss.task().outputs(t.shape.Classes) }
+
+// Pull sets p to the weights of keys, which must ascend, and m to what Step will
+// need. The table grows to the shape asked for. If it already has more classes,
+// p has those too.
+func (t *Table) Pull(p *Params, m *Marks, keys []uint32, s Shape) error {
+	if err := t.checkKeys(keys); err != nil {
+		return err
+	}
+	if err := t.grow(s); err != nil {
+		return err
+	}
+	p.Shape = Shape{Columns: s.Columns, Classes: t.shape.Classes}
+	m.shape, m.slots = p.Shape, bulk.Resize(m.slots, len(keys))
+	t.locate(m.slots, keys)
+	t.read(p, m)
+	return nil
+}
+
+func (t *Table) read(p *Params, m *Marks) {
+	at := t.history.pace(&t.config, t.loss, 0)
+	n := len(m.slots) * t.width
+	p.Hashed, m.hashed = bulk.Resize(p.Hashed, n), bulk.Resize(m.hashed, n)
+	t.readHashed(p.Hashed, m.hashed, m.slots, &at)
+	if t.dense != nil {
+		t.readDense(p, m, &at)
+	}
+}
+
+func (t *Table) checkKeys(keys []uint32) error {
+	next := t.first
+	for _, key := range keys {
+		if key < next || key >= t.end {
+			return fmt.Errorf("key %d is out of order, or outside the range from %d to %d", key, t.first, t.end)
+		}
+		next = key + 1
+	}
+	return nil
+}
+
+func (t *Table) grow(s Shape) error {
+	if s.Columns < 0 || s.Columns > maxColumns || s.Classes < 0 || s.Classes > maxClasses {
+		return fmt.Errorf("%d columns and %d classes: the limits are %d and %d", s.Columns, s.Classes, maxColumns, maxClasses)
+	}
+	if t.loss.task() != Multiclass {
+		s.Classes = 0
+	}
+	next := Shape{max(t.shape.Columns, s.Columns), max(t.shape.Classes, s.Classes)}
+	if next == t.shape {
+		return nil
+	}
+	oldWidth := t.width
+	t.shape = next
+	t.history.Labels.grow(next.Classes)
+	if t.width, _ = t.arch.size(t.outputs()); t.width != oldWidth {
+		t.widenHashed(oldWidth)
+		t.journal.reset()
+	}
+	if t.dense != nil {
+		t.growDense(next.Columns, oldWidth)
+	}
+	return nil
+}
+
+// initialise sets zeroed cells to the starting weights of the vector with a seed.
+func (t *Table) initialise(state []float64, seed uint64) {
+	n := len(state) / t.optimizer.stride()
+	t.weights, t.gains = bulk.Zeros(t.weights, n), bulk.Zeros(t.gains, n)
+	t.arch.initial(t.weights, seed^t.config.Seed<<34)
+	t.optimizer.assign(cells{state, t.gains}, t.weights, &pace{unit: 1, norm: 1})
+}
+
+// Current reports whether a pull can still be stepped. It cannot once a class
+// has been added.
+func (t *Table) Current(m *Marks) bool { return m.shape.Classes == t.shape.Classes }
+
+// Step applies the gradient of a pull, wholly or, with an error, not at all.
+func (t *Table) Step(g *Gradient, m *Marks) error {
+	if err := t.checkGradient(g, m); err != nil || g.Rows == 0 {
+		return err
+	}
+	t.history.observe(&g.Summary, &t.config, t.loss)
+	at := t.history.pace(&t.config, t.loss, g.Rows)
+	weight := g.Labels.Weight / float64(g.Rows) / t.history.Weight
+	t.stepHashed(g, m, weight, &at)
+	if t.dense != nil {
+		t.stepDense(g, m, weight, &at)
+	}
+	t.journal.record(m.slots)
+	return nil
+}
+
+func (t *Table) checkGradient(g *Gradient, m *Marks) error {
+	fits := t.Current(m) && len(g.Hashed) == len(m.hashed) && (len(g.Peaks) == 0 || len(g.Peaks) == len(m.slots)) &&
+		len(g.Labels.Classes) <= max(t.shape.Classes, 2)
+	sound := g.Rows >= 0 && (g.Rows == 0 || g.Labels.Weight/float64(g.Rows) > 0) && g.Sample.finite() &&
+		finite(g.Norm, g.Loss, g.Labels.Weight, g.Labels.Mean) && finite(g.Labels.Classes...) &&
+		finite(g.Hashed...) && finite(g.Peaks...)
+	if t.dense != nil {
+		fits = fits && len(g.Dense) == len(m.dense) && len(g.Head) == len(m.head) &&
+			len(g.Scales) == m.shape.Columns && len(g.Samples) == m.shape.Columns
+		sound = sound && finite(g.Dense...) && finite(g.Head...)
+		for _, s := range g.Samples {
+			sound = sound && s.finite()
+		}
+	}
+	if !fits {
+		return errors.New("the gradient does not have the shape of its pull")
+	}
+	if !sound {
+		return errors.New("the gradient is not finite")
+	}
+	return nil
+}
+
+func (s *Sample) finite() bool {
+	a, b := &s.Inside, &s.Outside
+	return finite(a.N, a.Mean, a.Squares, a.Min, a.Max, b.N, b.Mean, b.Squares, b.Min, b.Max)
+}
+
+func finite[T float32 | float64](values ...T) bool {
+	for _, v := range values {
+		if v-v != 0 {
+			return false
+		}
+	}
+	return true
+}
