@@ -1,0 +1,77 @@
+package shard
+
+import "github.com/freshet/freshet/pkg/sgd"
+
+// A Request is a worker's turn with a shard: the push of one batch and then the
+// pull for the next, so that a batch costs one round trip. Either may be nil.
+// With neither, it asks where the shard stands.
+type Request struct {
+	Partition int
+	Push      *Push
+	Pull      *Pull
+}
+
+// A Pull asks for the weights of a batch.
+type Pull struct {
+	From  Position // where the batch begins
+	Keys  []uint32 // ascending, and within the shard's range
+	Shape sgd.Shape
+}
+
+// A Push is the gradient of the rows in [From, To). It names its pull by ticket,
+// so neither the keys nor the optimizer's marks travel twice. Every shard gets
+// every push, even one that has none of its keys.
+type Push struct {
+	Epoch, Ticket uint64
+	From, To      Position
+	Marks         []Mark // those that moved, in order
+	Tally         Tally
+	Gradient      sgd.Gradient
+	Names         []Name
+}
+
+// A Name is that of a feature whose hash is Key.
+type Name struct {
+	Key  uint32
+	Text string
+}
+
+// A Reply says where a shard stands after a request. A push was applied, now or
+// before, if Cursor is past its From.
+type Reply struct {
+	Epoch  uint64
+	Cursor Cursor  // with Marks only for a request with neither push nor pull
+	Age    float64 // how many rows the weights remember
+
+	// The rest answers a pull.
+	Busy    bool   // it would break the bound on staleness: ask again shortly
+	Ticket  uint64 // 0 if the batch does not begin at the cursor, and must not be pushed here
+	Params  sgd.Params
+	Unnamed []uint32 // indexes into the pull's keys, whose names the push should bring
+}
+
+// A Tally counts what a shard has learned from.
+type Tally struct {
+	Learned, Rejected uint64 // rows
+	Hash              uint64 // the sum of a hash of each row's place, which shows any row missed or doubled
+	Repeated          int64  // bytes that a producer sent again, and that were dropped
+	Lost              int64  // bytes that a producer sent, and that the log did not have
+	Metrics           sgd.Metrics
+
+	Batches   uint64 // counted by the shard
+	Staleness uint64 // likewise: the sum over batches
+}
+
+func (t *Tally) add(other *Tally, staleness uint64) {
+	t.Learned += other.Learned
+	t.Rejected += other.Rejected
+	t.Hash += other.Hash
+	t.Repeated += other.Repeated
+	t.Lost += other.Lost
+	t.Metrics.Add(&other.Metrics)
+	t.Batches++
+	t.Staleness += staleness
+}
+
+// MeanStaleness returns the mean number of others' pushes between a pull and its push.
+func (t *Tally) MeanStaleness() float64 { return float64(t.Staleness) / float64(max(t.Batches, 1)) }

@@ -1,0 +1,208 @@
+package shard
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/freshet/freshet/pkg/sgd"
+)
+
+// A Shard is one part of a model: weights, and how far they have read each
+// partition. It is safe for concurrent use.
+type Shard struct {
+	index      int
+	epoch      uint64
+	first, end uint32
+
+	mu      sync.Mutex
+	config  Config
+	table   *sgd.Table
+	names   nameTable
+	cursors []Cursor
+	tally   Tally
+
+	desks   []desk
+	tickets uint64 // the last one issued
+	line    []waiter
+	unused  sgd.Marks // of pulls that get no ticket
+
+	// Positions given out by Changes. Those up to base belong to an earlier table.
+	base, newest uint64
+}
+
+// New returns a shard that has learned nothing. No two incarnations of a shard
+// may have the same epoch, or a push meant for one could land on the other.
+func New(c Config, index int, epoch uint64) (*Shard, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	if index < 0 || index >= c.Shards {
+		return nil, fmt.Errorf("there is no shard %d of %d", index, c.Shards)
+	}
+	s := &Shard{index: index, epoch: epoch, config: c, cursors: make([]Cursor, c.Partitions), desks: make([]desk, c.Partitions)}
+	s.first, s.end = c.Range(index)
+	s.names = s.noNames()
+	for p := range s.cursors {
+		s.cursors[p].Seq = 1
+	}
+	var err error
+	s.table, err = sgd.NewTable(c.Learning, s.first, s.end)
+	return s, err
+}
+
+func (s *Shard) noNames() nameTable {
+	return nameTable{first: s.first, room: int(maxNames * uint64(s.end-s.first) >> s.config.Bits)}
+}
+
+// Handle carries out a request and sets reply, reusing its memory. A push that
+// does not start at its partition's cursor changes nothing, so a worker that
+// lost a reply may simply ask again. An error means a malformed request.
+func (s *Shard) Handle(req *Request, reply *Reply, now time.Time) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if req.Partition < 0 || req.Partition >= len(s.cursors) {
+		return fmt.Errorf("there is no partition %d of %d", req.Partition, len(s.cursors))
+	}
+	cursor := &s.cursors[req.Partition]
+	if req.Push != nil {
+		if err := s.push(req.Push, cursor, &s.desks[req.Partition]); err != nil {
+			return err
+		}
+	}
+	reply.Epoch, reply.Age = s.epoch, s.table.Age()
+	reply.Cursor = Cursor{cursor.Position, reply.Cursor.Marks[:0]}
+	reply.Busy, reply.Ticket, reply.Unnamed = false, 0, reply.Unnamed[:0]
+	p := &reply.Params
+	*p = sgd.Params{Hashed: p.Hashed[:0], Dense: p.Dense[:0], Head: p.Head[:0], Scales: p.Scales[:0], Constant: p.Constant[:0]}
+	if req.Pull != nil {
+		return s.pull(req.Pull, reply, req.Partition, now)
+	}
+	if req.Push == nil {
+		reply.Cursor.Marks = append(reply.Cursor.Marks, cursor.Marks...)
+	}
+	return nil
+}
+
+func (s *Shard) push(p *Push, cursor *Cursor, d *desk) error {
+	if p.Epoch != s.epoch || p.From != cursor.Position {
+		return nil
+	}
+	t := d.find(p.Ticket)
+	if t == nil || !s.table.Current(&t.marks) {
+		return nil // the worker will find the cursor unmoved, and pull again
+	}
+	if err := s.check(p); err != nil {
+		return err
+	}
+	if err := s.table.Step(&p.Gradient, &t.marks); err != nil {
+		return err
+	}
+	s.tally.add(&p.Tally, s.tally.Batches-t.batches)
+	for _, name := range p.Names {
+		s.names.add(name)
+	}
+	for _, m := range p.Marks {
+		cursor.SetMark(m)
+	}
+	cursor.Position = p.To
+	d.clear()
+	return nil
+}
+
+func (s *Shard) check(p *Push) error {
+	if p.To.Compare(p.From) <= 0 {
+		return errors.New("the push ends before it begins")
+	}
+	if slices.ContainsFunc(p.Names, func(n Name) bool { return !s.holds(n.Key) }) {
+		return errors.New("the push names a key of another shard")
+	}
+	m := &p.Tally.Metrics
+	sum := m.Weight + m.Loss + m.Baseline + m.Correct + m.Squared + m.Absolute + m.Predicted + m.Actual
+	for _, b := range m.Bins {
+		sum += b.Negative + b.Positive + b.Predicted
+	}
+	if math.IsNaN(sum - sum) {
+		return errors.New("the push's metrics are not finite")
+	}
+	return nil
+}
+
+func (s *Shard) holds(key uint32) bool { return key >= s.first && key < s.end }
+
+func (s *Shard) pull(p *Pull, reply *Reply, partition int, now time.Time) error {
+	if p.From != reply.Cursor.Position { // the worker is catching another shard up
+		return s.table.Pull(&reply.Params, &s.unused, p.Keys, p.Shape)
+	}
+	if s.index == 0 && s.config.Staleness != nil && !s.admit(partition, now) {
+		reply.Busy = true
+		return nil
+	}
+	t := s.desks[partition].oldest()
+	t.id = 0
+	if err := s.table.Pull(&reply.Params, &t.marks, p.Keys, p.Shape); err != nil {
+		return err
+	}
+	s.tickets++
+	t.id, t.batches, t.issued = s.tickets, s.tally.Batches, now
+	reply.Ticket, reply.Unnamed = t.id, s.names.missing(reply.Unnamed, p.Keys)
+	return nil
+}
+
+// Tune changes what can change while a model learns: the bound on staleness,
+// and what [sgd.Table.Tune] allows.
+func (s *Shard) Tune(c Config) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	if c.Bits != s.config.Bits || c.Shards != s.config.Shards || c.Partitions != s.config.Partitions {
+		return errors.New("the bits, shards and partitions of a model cannot change")
+	}
+	if err := s.table.Tune(c.Learning); err != nil {
+		return err
+	}
+	s.config = c
+	return nil
+}
+
+// Progress is a shard's state, less its weights.
+type Progress struct {
+	Epoch   uint64
+	Cursors []Cursor
+	Tally   Tally
+	Keys    int // in use
+}
+
+// Progress returns a copy of the shard's cursors and counts.
+func (s *Shard) Progress() Progress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.progress()
+}
+
+func (s *Shard) progress() Progress {
+	p := Progress{Epoch: s.epoch, Cursors: cloneCursors(s.cursors), Tally: s.tally, Keys: s.table.Keys()}
+	p.Tally.Metrics.Bins = slices.Clone(p.Tally.Metrics.Bins)
+	return p
+}
+
+// Names returns the names that the shard knows. The caller must not change them.
+func (s *Shard) Names() []Name {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clip(s.names.list)
+}
+
+// Changes is [sgd.Table.Changes]. Its positions are good within one epoch.
+func (s *Shard) Changes(c *sgd.Changes, since uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.table.Changes(c, max(since, s.base)-s.base)
+	c.Next += s.base
+	s.newest = c.Next
+}
