@@ -1,0 +1,117 @@
+package worker
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/freshet/freshet/internal/bulk"
+	"github.com/freshet/freshet/internal/feature"
+	"github.com/freshet/freshet/internal/format"
+	"github.com/freshet/freshet/pkg/sgd"
+	"github.com/freshet/freshet/pkg/shard"
+)
+
+// A batch is the rows in [from, to) of a partition.
+type batch struct {
+	from, to shard.Position
+	rows     feature.Rows
+	parts    []part
+	marks    []shard.Mark // those that its messages moved
+	tally    shard.Tally
+
+	// Once a batch is sealed it takes no more rows, and rows.Keys are indexes into keys.
+	sealed bool
+	keys   []uint32
+}
+
+// A part is the rows that a batch has from one message.
+type part struct {
+	at    shard.Position // of the first
+	first int            // its index in the batch
+	block format.Block   // cut short after the last
+}
+
+func (b *batch) begin(at shard.Position) {
+	b.rows.Reset()
+	clear(b.parts)
+	*b = batch{
+		from: at, to: at, rows: b.rows, parts: b.parts[:0], marks: b.marks[:0], keys: b.keys[:0],
+		tally: shard.Tally{Metrics: sgd.Metrics{Bins: b.tally.Metrics.Bins[:0]}},
+	}
+}
+
+// empty reports whether b covers nothing. One with no rows may still cover blank
+// or repeated messages, which the cursors must pass.
+func (b *batch) empty() bool { return b.from == b.to }
+
+// view returns the rows of a sealed batch as the maths sees them.
+func (b *batch) view() sgd.Batch {
+	r := &b.rows
+	return sgd.Batch{
+		Labels: r.Labels, Weights: r.Weights, Columns: r.Columns, Numbers: r.Numbers,
+		Ends: r.Ends, Features: r.Keys, Values: r.Values,
+	}
+}
+
+func (b *batch) partOf(row int) (p *part, end int) {
+	i := sort.Search(len(b.parts), func(i int) bool { return b.parts[i].first > row })
+	if end = b.rows.Len(); i < len(b.parts) {
+		end = b.parts[i].first
+	}
+	return &b.parts[i-1], end
+}
+
+func (b *batch) position(row int) shard.Position {
+	p, _ := b.partOf(row)
+	return shard.Position{Seq: p.at.Seq, Row: p.at.Row + uint32(row-p.first)}
+}
+
+// record returns the text of a row, as a block of its own.
+func (b *batch) record(row int) format.Block {
+	p, end := b.partOf(row)
+	block := p.block
+	if row+1 < end {
+		block.Data = block.Data[:b.rows.Offsets[row+1]]
+	}
+	block.Data, block.Line = block.Data[b.rows.Offsets[row]:], b.rows.Lines[row]
+	return block
+}
+
+// A namer finds the names of features. Names are wanted once each, so rather
+// than carry them with every batch it parses again the few rows that have new ones.
+type namer struct {
+	wanted []bool // by index into the batch's keys
+	names  []shard.Name
+}
+
+func (n *namer) begin(b *batch) { n.wanted, n.names = bulk.Zeros(n.wanted, len(b.keys)), n.names[:0] }
+
+// find returns the wanted names in the order of their keys.
+func (n *namer) find(b *batch, e *feature.Extractor) []shard.Name {
+	note := func(key uint32, name string) {
+		if i, ok := slices.BinarySearch(b.keys, key); ok && n.wanted[i] {
+			n.wanted[i], n.names = false, append(n.names, shard.Name{Key: key, Text: name})
+		}
+	}
+	for row, end := range b.rows.Ends {
+		if slices.ContainsFunc(b.rows.Keys[b.rows.Start(row):end], func(i uint32) bool { return n.wanted[i] }) {
+			e.Names(b.record(row), note)
+		}
+	}
+	slices.SortFunc(n.names, func(a, b shard.Name) int { return cmp.Compare(a.Key, b.Key) })
+	return n.names
+}
+
+// RowHash returns what the row that begins on a line of a producer's source adds
+// to shard.Tally.Hash. Summed over a file, it shows whether each row counted once.
+func RowHash(source string, line int64) uint64 { return mix(xxhash.Sum64String(source) + uint64(line)) }
+
+// mix is the finaliser of SplitMix64.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}

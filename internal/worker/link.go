@@ -1,0 +1,158 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/freshet/freshet/pkg/sgd"
+	"github.com/freshet/freshet/pkg/shard"
+)
+
+// A link is a loop's side of its conversation with one shard.
+type link struct {
+	end    uint32         // of the shard's range of keys
+	cursor shard.Position // where it should stand, once any waiting push has landed
+	offset int            // the index in the batch's keys of the pull's first
+
+	request shard.Request
+	push    shard.Push
+	pull    shard.Pull
+	reply   shard.Reply
+}
+
+// permitPoll is how often a worker asks again for a permit to pull.
+const permitPoll = 200 * time.Microsecond
+
+// turn sends the waiting pushes, and pulls for b unless it is empty. With
+// neither it only checks the cursors, since a shard may have rolled back.
+func (l *Loop) turn(ctx context.Context, b, next *batch) error {
+	if b.empty() {
+		return l.pushOnly(ctx)
+	}
+	for {
+		shape := sgd.Shape{Columns: b.rows.Columns, Classes: max(l.classes, len(l.Extractor.Schema().Classes))}
+		offset := 0
+		for i := range l.links {
+			k := &l.links[i]
+			n, _ := slices.BinarySearch(b.keys[offset:], k.end)
+			k.offset, k.pull = offset, shard.Pull{From: b.from, Keys: b.keys[offset:][:n], Shape: shape}
+			k.request.Pull = &k.pull
+			offset += n
+		}
+		if err := l.pull(ctx, next); err != nil {
+			return err
+		}
+		if agreed, err := l.checkPull(); agreed || err != nil {
+			return err
+		}
+	}
+}
+
+// Under a bound on staleness, shard 0's ticket is the permit. It is taken before
+// the other shards are read, and given up after they have been written.
+
+func (l *Loop) pushOnly(ctx context.Context) error {
+	if l.Spec.Staleness == nil {
+		return l.exchange(ctx, 0, len(l.links), nil)
+	}
+	if err := l.exchange(ctx, 1, len(l.links), nil); err != nil {
+		return err
+	}
+	return l.exchange(ctx, 0, 1, nil)
+}
+
+func (l *Loop) pull(ctx context.Context, next *batch) error {
+	first := &l.links[0]
+	if l.Spec.Staleness == nil {
+		err := l.exchange(ctx, 0, len(l.links), next)
+		if err == nil && first.reply.Busy { // the shard knows of a bound that this loop does not
+			return fmt.Errorf("%w: it is bounding staleness", ErrUnavailable)
+		}
+		return err
+	}
+	for ctx.Err() == nil {
+		first.request.Pull = &first.pull
+		if err := l.exchange(ctx, 0, 1, nil); err != nil {
+			return err
+		}
+		if !first.reply.Busy {
+			return l.exchange(ctx, 1, len(l.links), nil)
+		}
+		l.Sleep(ctx, permitPoll)
+	}
+	return ctx.Err()
+}
+
+// exchange sends the requests of links [from, to) and waits for their replies,
+// filling next meanwhile if it is not nil. It returns errMoved if a shard is not
+// where it should be.
+func (l *Loop) exchange(ctx context.Context, from, to int, next *batch) error {
+	for i := from; i < to; i++ {
+		l.Shards.Send(i, &l.links[i].request, &l.links[i].reply)
+	}
+	var err, moved error
+	if next != nil {
+		err = l.fill(ctx, next, false)
+	}
+	for i := from; i < to; i++ {
+		k := &l.links[i]
+		err = cmp.Or(err, l.Shards.Await(ctx, i))
+		k.request.Push, k.request.Pull = nil, nil
+		if k.reply.Cursor.Position != k.cursor {
+			moved = errMoved
+		}
+	}
+	if err == nil && from == 0 {
+		l.age = l.links[0].reply.Age
+	}
+	return cmp.Or(err, moved)
+}
+
+// checkPull reports whether the shards agree on the number of classes. They do
+// not just after another worker has met a new one.
+func (l *Loop) checkPull() (agreed bool, err error) {
+	agreed = true
+	first := &l.links[0].reply.Params
+	for i := range l.links {
+		k := &l.links[i]
+		p := &k.reply.Params
+		l.classes, agreed = max(l.classes, p.Classes), agreed && p.Classes == first.Classes
+		width := l.model.Width(p.Shape)
+		if len(p.Hashed) != len(k.pull.Keys)*width ||
+			i == 0 && (len(p.Scales) != k.pull.Shape.Columns || len(p.Dense) != (1+len(p.Scales))*width) ||
+			slices.ContainsFunc(k.reply.Unnamed, func(j uint32) bool { return int(j) >= len(k.pull.Keys) }) {
+			return false, fmt.Errorf("shard %d answered a pull with weights of another shape", i)
+		}
+	}
+	return agreed, nil
+}
+
+// prepare makes this shard's part of a gradient its next push, unless it has
+// those rows already. It takes its own names and returns the rest.
+func (k *link) prepare(b *batch, g *sgd.Gradient, width int, names []shard.Name, dense bool) []shard.Name {
+	own, _ := slices.BinarySearchFunc(names, k.end, func(n shard.Name, key uint32) int { return cmp.Compare(n.Key, key) })
+	if k.reply.Ticket == 0 {
+		return names[own:]
+	}
+	// The batch is reused while the push is on its way, so its slices are copied.
+	bins := k.push.Tally.Metrics.Bins[:0]
+	k.push = shard.Push{
+		Epoch: k.reply.Epoch, Ticket: k.reply.Ticket, From: b.from, To: b.to,
+		Marks: append(k.push.Marks[:0], b.marks...), Tally: b.tally, Names: names[:own],
+		Gradient: sgd.Gradient{Summary: g.Summary},
+	}
+	if dense {
+		k.push.Gradient, bins = *g, append(bins, b.tally.Metrics.Bins...)
+	}
+	k.push.Tally.Metrics.Bins = bins
+	from, to := k.offset, k.offset+len(k.pull.Keys)
+	k.push.Gradient.Hashed = g.Hashed[from*width : to*width]
+	if len(g.Peaks) > 0 {
+		k.push.Gradient.Peaks = g.Peaks[from:to]
+	}
+	k.request.Push, k.cursor = &k.push, b.to
+	return names[own:]
+}
