@@ -44,15 +44,19 @@ type Writer struct {
 	Err error
 }
 
+// Raw writes data with no length before it.
+func (w *Writer) Raw(data []byte) {
+	if w.Err == nil {
+		var n int
+		n, w.Err = w.W.Write(data)
+		w.N += int64(n)
+	}
+}
+
 // Section writes data.
 func (w *Writer) Section(data []byte) {
-	for _, part := range [][]byte{binary.LittleEndian.AppendUint64(nil, uint64(len(data))), data} {
-		if w.Err == nil {
-			var n int
-			n, w.Err = w.W.Write(part)
-			w.N += int64(n)
-		}
-	}
+	w.Raw(binary.LittleEndian.AppendUint64(nil, uint64(len(data))))
+	w.Raw(data)
 }
 
 // WriteJSON writes v as a section.

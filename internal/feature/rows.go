@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/freshet/freshet/pkg/sgd"
 )
 
 // Rows holds parsed records, column by column. A rejected record keeps its
@@ -129,4 +131,13 @@ func appendPadded(dst []float64, src *Rows, from, to, columns int) []float64 {
 		}
 	}
 	return dst
+}
+
+// Batch returns the rows as package sgd takes them, in the same memory. Its
+// Features are Keys, which the caller must first turn into indexes.
+func (r *Rows) Batch() sgd.Batch {
+	return sgd.Batch{
+		Labels: r.Labels, Weights: r.Weights, Columns: r.Columns, Numbers: r.Numbers,
+		Ends: r.Ends, Features: r.Keys, Values: r.Values,
+	}
 }

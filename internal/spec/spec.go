@@ -78,5 +78,5 @@ func (s Spec) Validate() error {
 	if s.Features.Target != targets[s.Learning.Task()] {
 		return fmt.Errorf("the %s loss does not take labels of the kind %q", s.Learning.Loss, s.Features.Target)
 	}
-	return nil
+	return s.Features.Validate()
 }

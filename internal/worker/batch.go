@@ -47,15 +47,6 @@ func (b *batch) begin(at shard.Position) {
 // or repeated messages, which the cursors must pass.
 func (b *batch) empty() bool { return b.from == b.to }
 
-// view returns the rows of a sealed batch as the maths sees them.
-func (b *batch) view() sgd.Batch {
-	r := &b.rows
-	return sgd.Batch{
-		Labels: r.Labels, Weights: r.Weights, Columns: r.Columns, Numbers: r.Numbers,
-		Ends: r.Ends, Features: r.Keys, Values: r.Values,
-	}
-}
-
 func (b *batch) partOf(row int) (p *part, end int) {
 	i := sort.Search(len(b.parts), func(i int) bool { return b.parts[i].first > row })
 	if end = b.rows.Len(); i < len(b.parts) {

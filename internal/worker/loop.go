@@ -207,7 +207,7 @@ func (l *Loop) differentiate(b *batch) error {
 	}
 	l.params = l.links[0].reply.Params
 	l.params.Hashed = hashed
-	rows := b.view()
+	rows := b.rows.Batch()
 	l.model.Gradient(&l.gradient, &b.tally.Metrics, &rows, &l.params)
 
 	names, width := l.names(b), l.model.Width(l.params.Shape)

@@ -1,0 +1,56 @@
+package model
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/natefinch/atomic"
+)
+
+// CheckSavable returns the error that saving to path would meet, so that a long
+// run can fail before it starts.
+func CheckSavable(path string) error {
+	f, err := beside(path)
+	if err == nil {
+		err = errors.Join(f.Close(), os.Remove(f.Name()))
+	}
+	return err
+}
+
+// beside creates the file that will be renamed to path.
+func beside(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("cannot save to %s: it is not a regular file", path)
+	}
+	f, err := os.OpenFile(path+"."+rand.Text()[:8]+".part", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot save to %s: %w", path, pathErr.Err)
+	}
+	return f, err
+}
+
+// Save writes the model's file. Whatever happens, path is either the whole new
+// file or as it was.
+func (m *Model) Save(path string) error {
+	f, err := beside(path)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = m.WriteTo(f)
+	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = atomic.ReplaceFile(f.Name(), path)
+	}
+	if err != nil {
+		return fmt.Errorf("save %s: %w", path, err)
+	}
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = dir.Sync() // makes the new name durable, on the systems that can
+		return dir.Close()
+	}
+	return nil
+}

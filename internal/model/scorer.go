@@ -1,0 +1,81 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/freshet/freshet/internal/bulk"
+	"github.com/freshet/freshet/internal/feature"
+	"github.com/freshet/freshet/pkg/sgd"
+)
+
+// A Scorer predicts from parsed rows. It is for one goroutine.
+type Scorer struct {
+	model  *sgd.Model
+	task   sgd.Task
+	batch  sgd.Batch
+	params sgd.Params
+	out    []float64
+}
+
+// NewScorer returns a scorer for models that learn as c says.
+func NewScorer(c sgd.Config) (*Scorer, error) {
+	model, err := sgd.NewModel(c)
+	if err != nil {
+		return nil, err
+	}
+	return &Scorer{model: model, task: c.Task()}, nil
+}
+
+// Predictions holds what a model says of some rows.
+type Predictions struct {
+	width  int
+	values []float64
+}
+
+// Row returns one number, or a probability for each class that the weights know.
+// The schema may be a class or two ahead of them, or behind.
+func (p Predictions) Row(i int) []float64 { return p.values[i*p.width:][:p.width] }
+
+// Likeliest returns the class with the highest probability for a row, of the first so many.
+func (p Predictions) Likeliest(i, classes int) int {
+	row := p.Row(i)[:max(min(classes, p.width), 1)]
+	return slices.Index(row, slices.Max(row))
+}
+
+// Predict returns predictions that are valid until its next call.
+func (s *Scorer) Predict(w *Weights, rows *feature.Rows) Predictions {
+	s.load(w, rows)
+	s.out = s.model.Predict(s.out[:0], &s.batch, &s.params)
+	return Predictions{len(s.out) / max(rows.Len(), 1), s.out}
+}
+
+// Evaluate adds to metrics those of the predictions for labelled rows. A row of
+// a class that the weights have never met cannot be scored, and loses its weight.
+func (s *Scorer) Evaluate(metrics *sgd.Metrics, w *Weights, rows *feature.Rows) {
+	s.load(w, rows)
+	for i, label := range rows.Labels {
+		if s.task == sgd.Multiclass && int(label) >= s.params.Classes {
+			rows.Weights[i] = 0
+		}
+	}
+	var these sgd.Metrics
+	s.model.Evaluate(&these, &s.batch, &s.params)
+	metrics.Add(&these)
+}
+
+// load is a pull from w. Features are not made distinct, as no gradient follows.
+func (s *Scorer) load(w *Weights, rows *feature.Rows) {
+	width, p := s.model.Width(w.dense.Shape), &s.params
+	hashed, dense, scales := p.Hashed, p.Dense, p.Scales
+	*p = w.dense
+	p.Hashed, p.Dense, p.Scales = bulk.Zeros(hashed, len(rows.Keys)*width), bulk.Zeros(dense, (1+rows.Columns)*width), bulk.Zeros(scales, rows.Columns)
+	copy(p.Dense, w.dense.Dense)
+	copy(p.Scales, w.dense.Scales)
+	features := bulk.Resize(s.batch.Features, len(rows.Keys))
+	for i, key := range rows.Keys {
+		features[i] = uint32(i)
+		copy(p.Hashed[i*width:][:width], w.vector(key))
+	}
+	s.batch = rows.Batch()
+	s.batch.Features = features
+}

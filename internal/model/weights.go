@@ -1,0 +1,80 @@
+package model
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/freshet/freshet/internal/spec"
+	"github.com/freshet/freshet/pkg/sgd"
+)
+
+// Weights is a copy of a model's weights without their history. It is made from
+// the shards' changes, whether they come from a file or from live servers, so
+// both predict alike. Any number of scorers may read it between calls of Apply.
+type Weights struct {
+	dense sgd.Params
+	parts []part
+}
+
+// A part is the hashed weights of one shard.
+type part struct {
+	end     uint32 // of its range of keys
+	width   int
+	slots   map[uint32]int32
+	vectors []float32
+}
+
+// NewWeights returns the weights of a model that has learned nothing.
+func NewWeights(s spec.Spec) *Weights {
+	w := &Weights{parts: make([]part, s.Shards)}
+	for i := range w.parts {
+		_, w.parts[i].end = s.ShardConfig().Range(i)
+	}
+	return w
+}
+
+// Weights returns the model's weights.
+func (m *Model) Weights() *Weights {
+	w := NewWeights(m.Spec)
+	var changes sgd.Changes
+	for i, s := range m.Shards {
+		s.Changes(&changes, 0)
+		w.Apply(i, &changes)
+	}
+	return w
+}
+
+// Apply brings in the changes of one shard. It keeps none of their memory.
+func (w *Weights) Apply(index int, c *sgd.Changes) {
+	p := &w.parts[index]
+	if c.Whole || p.slots == nil {
+		p.slots, p.vectors = make(map[uint32]int32, len(c.Keys)), make([]float32, 0, len(c.Hashed))
+	}
+	if len(c.Keys) > 0 {
+		p.width = len(c.Hashed) / len(c.Keys)
+	}
+	for i, key := range c.Keys {
+		vector := c.Hashed[i*p.width:][:p.width]
+		if !c.Whole {
+			if slot, ok := p.slots[key]; ok {
+				copy(p.vectors[int(slot)*p.width:], vector)
+				continue
+			}
+		}
+		p.slots[key], p.vectors = int32(len(p.slots)), append(p.vectors, vector...)
+	}
+	if index == 0 {
+		w.dense = c.Params
+		w.dense.Hashed, w.dense.Dense, w.dense.Head = nil, slices.Clone(c.Dense), slices.Clone(c.Head)
+		w.dense.Scales, w.dense.Constant = slices.Clone(c.Scales), slices.Clone(c.Constant)
+	}
+}
+
+// vector returns a key's weights, or nil if it has none.
+func (w *Weights) vector(key uint32) []float32 {
+	p := &w.parts[sort.Search(len(w.parts)-1, func(i int) bool { return key < w.parts[i].end })]
+	if slot, ok := p.slots[key]; ok {
+		return p.vectors[int(slot)*p.width:][:p.width]
+	}
+	return nil
+}

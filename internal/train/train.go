@@ -1,0 +1,139 @@
+// Package train runs a producer, workers and shards in one process, until the input ends.
+package train
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/freshet/freshet/internal/feature"
+	"github.com/freshet/freshet/internal/model"
+	"github.com/freshet/freshet/internal/producer"
+	"github.com/freshet/freshet/internal/spec"
+	"github.com/freshet/freshet/internal/worker"
+	"github.com/freshet/freshet/pkg/shard"
+)
+
+// A Job is one run of training. It has a worker for each partition.
+type Job struct {
+	Spec    spec.Spec
+	Schema  feature.Schema
+	Resume  []*shard.Shard // what to start from, if anything
+	Connect Connector
+
+	// Feed publishes the rows. Repeats says that it will send the same blocks again.
+	Feed    func(context.Context, producer.Sink) error
+	Repeats bool
+
+	// These are optional, and are never called at the same time.
+	Reject func(feature.Reject) // once for each bad row
+	Watch  func(Point)          // as learning goes on; see curve
+}
+
+const (
+	cacheBytes = 384 << 20 // for the parsed rows of later epochs
+
+	// grace is how long workers may go on with the rows already sent after an interruption.
+	grace = 500 * time.Millisecond
+)
+
+// Run trains a model. If ctx ends first, it returns what was learned until then.
+func Run(ctx context.Context, job Job) (*model.Model, error) {
+	shards, err := newShards(job)
+	if err != nil {
+		return nil, err
+	}
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
+
+	transport, err := job.Connect(working, job.Spec, shards)
+	if err != nil {
+		return nil, err
+	}
+	defer transport.Close()
+	r := &run{Job: job, schema: feature.NewLocalSchema(job.Schema), rejected: make([]shard.Position, job.Spec.Partitions)}
+	r.curve = curve{of: shards[0], began: time.Now()}
+
+	group, working := errgroup.WithContext(working)
+	for partition := range job.Spec.Partitions {
+		group.Go(func() error { return r.work(working, transport, partition) })
+	}
+	group.Go(func() error {
+		feeding, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(working, cancel)()
+		if err := job.Feed(feeding, transport.Sink()); err != nil && feeding.Err() == nil {
+			return err
+		}
+		return transport.End(working)
+	})
+	if err := group.Wait(); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
+		return nil, err
+	}
+	r.note(0, true)
+	return &model.Model{Spec: job.Spec, Schema: r.schema.Schema(), Shards: shards}, nil
+}
+
+func newShards(job Job) ([]*shard.Shard, error) {
+	shards := make([]*shard.Shard, job.Spec.Shards)
+	for i := range shards {
+		var err error
+		if shards[i], err = shard.New(job.Spec.ShardConfig(), i, 1); err == nil && job.Resume != nil {
+			err = shards[i].Load(job.Resume)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return shards, nil
+}
+
+// A run is what the workers of a job share.
+type run struct {
+	Job
+	schema *feature.LocalSchema
+
+	mu       sync.Mutex
+	curve    curve
+	rejected []shard.Position // the last in each partition
+}
+
+func (r *run) work(ctx context.Context, transport Transport, partition int) error {
+	source, shards, err := transport.Worker(ctx, partition)
+	if err != nil {
+		return err
+	}
+	c := worker.Config{
+		Spec: r.Spec, Partition: partition, Source: source, Shards: &watched{Shards: shards, run: r},
+		Extractor: feature.NewExtractor(r.Spec.Features, r.Schema, r.schema),
+		Reject: func(at shard.Position, reject feature.Reject) error {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if at.Compare(r.rejected[partition]) > 0 && r.Reject != nil { // not a replay
+				r.rejected[partition] = at
+				r.Reject(reject)
+			}
+			return nil
+		},
+	}
+	if r.Repeats {
+		c.CacheBytes = cacheBytes / r.Spec.Partitions
+	}
+	loop, err := worker.New(c)
+	if err != nil {
+		return err
+	}
+	return loop.Run(ctx)
+}
+
+func (r *run) note(rows uint64, last bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if p, ok := r.curve.advance(rows, last); ok && r.Watch != nil {
+		r.Watch(p)
+	}
+}
