@@ -30,7 +30,7 @@ type Shape struct {
 }
 
 // Params is what a batch needs of the weights. A feature has a vector of
-// weights, of the same width throughout: one, or one for each class.
+// weights, of the same width throughout: in a linear model one, or one for each class.
 type Params struct {
 	Shape
 	Hashed []float32 // a vector for each key pulled, in the units of the input
@@ -41,6 +41,7 @@ type Params struct {
 	Scales   []Scale   // one for each column
 	Label    Scale
 	Offset   float64   // added to every score
+	Unit     float64   // multiplies the scores of a model beyond linear
 	Constant []float64 // the constant predictor's scores; empty before the first row
 }
 

@@ -2,6 +2,7 @@ package sgd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -17,8 +18,17 @@ type Config struct {
 	Loss      string `json:"loss"`
 	Optimizer string `json:"optimizer,omitempty"`
 
+	Delta    float64 `json:"delta,omitempty"`    // where huber turns linear, in the label's units; 0 is 1
+	Quantile float64 `json:"quantile,omitempty"` // the one that the quantile loss fits; 0 is the median
+
+	// The model is linear unless one of these is set.
+	Factors int `json:"factors,omitempty"` // of each feature, in a factorization machine
+	Hidden  int `json:"hidden,omitempty"`  // units, in a network with one hidden layer
+
 	Rate     float64  `json:"rate,omitempty"`      // 0 is the optimizer's own default
+	Schedule string   `json:"schedule,omitempty"`  // how the rate falls; "" is constant
 	Momentum *float64 `json:"momentum,omitempty"`  // nil is the optimizer's own default
+	Clip     float64  `json:"clip,omitempty"`      // the greatest length of a batch's mean gradient; 0 is any
 	HalfLife float64  `json:"half_life,omitempty"` // in rows; 0 is the default
 
 	L1          float64 `json:"l1,omitempty"`
@@ -33,6 +43,11 @@ func Losses() []string { return slices.Sorted(maps.Keys(losses)) }
 // Optimizers returns the names that Config.Optimizer accepts.
 func Optimizers() []string { return slices.Sorted(maps.Keys(optimizers)) }
 
+// Schedules returns the names that Config.Schedule accepts.
+func Schedules() []string { return slices.Sorted(maps.Keys(schedules)) }
+
+const maxFactors, maxHidden = 256, 4096
+
 // Validate returns an error that names the first setting that is out of range.
 func (c Config) Validate() error {
 	if losses[c.Loss] == nil {
@@ -41,6 +56,9 @@ func (c Config) Validate() error {
 	if optimizers[c.optimizerName()] == nil {
 		return fmt.Errorf("unknown optimizer %q: the choices are %s", c.Optimizer, strings.Join(Optimizers(), ", "))
 	}
+	if c.Schedule != "" && schedules[c.Schedule] == nil {
+		return fmt.Errorf("unknown schedule %q: the choices are %s", c.Schedule, strings.Join(Schedules(), ", "))
+	}
 	for _, s := range []struct {
 		name         string
 		value, below float64
@@ -48,6 +66,11 @@ func (c Config) Validate() error {
 		{"rate", c.Rate, 1e6},
 		{"momentum", c.momentum(0), 1},
 		{"half-life", c.HalfLife, math.Inf(1)},
+		{"clip", c.Clip, math.Inf(1)},
+		{"delta", c.Delta, math.Inf(1)},
+		{"quantile", c.Quantile, 1},
+		{"factors", float64(c.Factors), maxFactors + 1},
+		{"hidden", float64(c.Hidden), maxHidden + 1},
 		{"l1", c.L1, 1e30},
 		{"l2", c.L2, 1e30},
 	} {
@@ -55,8 +78,35 @@ func (c Config) Validate() error {
 			return fmt.Errorf("%s is %g: it must be at least 0 and below %g", s.name, s.value, s.below)
 		}
 	}
+	return c.checkUnused()
+}
+
+// checkUnused refuses a setting that would have no effect.
+func (c Config) checkUnused() error {
+	if c.Factors > 0 && c.Hidden > 0 {
+		return errors.New("a model has factors or a hidden layer, not both")
+	}
+	optimizer := c.optimizerName()
+	for _, s := range []struct {
+		name, kind, chosen string
+		set                bool
+		users              []string
+	}{
+		{"delta", "loss", c.Loss, c.Delta > 0, []string{"huber"}},
+		{"quantile", "loss", c.Loss, c.Quantile > 0, []string{"quantile"}},
+		{"momentum", "optimizer", optimizer, c.momentum(0) > 0, []string{"adam", defaultOptimizer, "momentum", "nesterov"}},
+		{"schedule", "optimizer", optimizer, cmp.Or(c.Schedule, defaultSchedule) != defaultSchedule,
+			[]string{"adagrad", "adam", "momentum", "nesterov", "sgd"}},
+	} {
+		if s.set && !slices.Contains(s.users, s.chosen) {
+			return fmt.Errorf("the %s %s takes no %s: that is for %s", s.chosen, s.kind, s.name, strings.Join(s.users, ", "))
+		}
+	}
 	return nil
 }
+
+// Linear reports whether the model's score is the sum of its features' weights.
+func (c Config) Linear() bool { return c.Factors == 0 && c.Hidden == 0 }
 
 // Task returns the kind of label that c's loss takes. c must be valid.
 func (c Config) Task() Task { return c.loss().task() }
@@ -67,7 +117,15 @@ func (c Config) optimizerName() string { return cmp.Or(c.Optimizer, defaultOptim
 
 func (c Config) optimizer() optimizer { return optimizers[c.optimizerName()](c) }
 
-func (c Config) architecture() architecture { return &linear{} }
+func (c Config) architecture() architecture {
+	switch {
+	case c.Factors > 0:
+		return &factorization{factors: c.Factors}
+	case c.Hidden > 0:
+		return &network{units: c.Hidden}
+	}
+	return &linear{}
+}
 
 func (c Config) momentum(otherwise float64) float64 {
 	if c.Momentum == nil {

@@ -71,7 +71,7 @@ func (t *Table) readDense(p *Params, m *Marks, at *pace) {
 	p.Head, m.head = bulk.Resize(p.Head, n), bulk.Resize(m.head, n)
 	t.optimizer.read(p.Head, m.head, t.headCells(), at)
 
-	p.Label, p.Offset = t.history.Label.Scale, t.history.Offset
+	p.Label, p.Offset, p.Unit = t.history.Label.Scale, t.history.Offset, t.history.Unit
 	if p.Constant = p.Constant[:0]; t.history.Rows > 0 {
 		p.Constant = t.loss.constant(p.Constant, &t.history.Labels)
 	}
@@ -113,9 +113,7 @@ func (t *Table) rescale(column int, next scaler, at *pace) {
 	t.optimizer.read(intercept, t.marks, t.denseCells(0, 1), at)
 	t.optimizer.read(slope, t.marks, t.denseCells(1+column, 2+column), at)
 	stretch, shift := old.carry(next.Scale)
-	for k, w := range slope {
-		intercept[k], slope[k] = intercept[k]+w*shift, w*stretch
-	}
+	t.arch.carry(intercept, slope, stretch, shift)
 	t.dense.scalers[column] = next
 	t.optimizer.assign(t.denseCells(0, 1), intercept, at)
 	t.optimizer.assign(t.denseCells(1+column, 2+column), slope, at)

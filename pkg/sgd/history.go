@@ -34,6 +34,8 @@ type history struct {
 	Offset      float64
 	Norm        float64 // a running mean of ‖x‖²
 	Weight      float64 // a running mean of row weights
+	Unit        float64 // of the scores of a model beyond linear, or else 0
+	Delay       float64 // a running mean of staleness: the one figure that may differ between tables
 
 	Clock     float64 // in ticks
 	Age       float64 // rows, faded like a cell's evidence
@@ -55,8 +57,18 @@ func (h *history) observe(s *Summary, c *Config, l loss) {
 	h.Labels.add(&s.Labels)
 	h.Label.observe(s.Sample, !c.NoIntercept)
 	h.Rows, h.Steps = h.Rows+rows, h.Steps+1
+	if !c.Linear() {
+		natural, _ := l.units(h.Label.Scale)
+		h.settleUnit(natural)
+	}
 	h.forget(rows / cmp.Or(c.HalfLife, defaultHalfLife))
 	h.Age, h.Penalised = h.Age+rows, h.Penalised+rows
+}
+
+// noteDelay takes in the staleness of a step, given the count of steps at its pull.
+// One push from a worker that was paused says little of the next.
+func (h *history) noteDelay(pulled float64) {
+	h.Delay += (min(h.Steps-pulled, 2*h.Delay+16) - h.Delay) / min(h.Steps+1, 16)
 }
 
 // forget moves the clock on by so many half-lives.
@@ -71,13 +83,16 @@ func (h *history) forget(halfLives float64) {
 }
 
 func (h *history) pace(c *Config, l loss, rows int) pace {
-	unit, derivative := l.units(h.Label.Spread)
+	unit, derivative := l.units(h.Label.Scale)
 	at := pace{
-		unit: unit, norm: max(h.Norm, 1), rows: float64(rows), steps: h.Steps,
+		unit: unit, norm: max(h.Norm, 1), rows: float64(rows), steps: h.Steps, seen: h.Rows, delay: h.Delay,
 		tick: math.Floor(h.Clock), penalised: h.Penalised,
 	}
 	if derivative > 0 {
 		at.l1, at.l2 = c.L1/derivative, c.L2/derivative
+	}
+	if h.Unit > 0 {
+		at.unit, at.l2 = unit/h.Unit, at.l2*h.Unit
 	}
 	return at
 }

@@ -64,6 +64,23 @@ func (l *layer) forward(dst []float32, width int, x *input, p *Params) {
 	})
 }
 
+// affine is forward with the intercept's vector added.
+func (l *layer) affine(dst []float32, width int, x *input, p *Params) {
+	l.forward(dst, width, x, p)
+	for ; len(dst) > 0; dst = dst[width:] {
+		for k, intercept := range p.Dense[:width] {
+			dst[k] += float32(intercept)
+		}
+	}
+}
+
+// carry keeps every sum as it was when a column's scale changes.
+func (*layer) carry(intercept, slope []float64, stretch, shift float64) {
+	for k, w := range slope {
+		intercept[k], slope[k] = intercept[k]+w*shift, w*stretch
+	}
+}
+
 // backward adds to g the gradient of forward and of the intercept, where d
 // holds the derivative of the loss by each of forward's sums.
 func (l *layer) backward(g *Gradient, d []float32, width int, x *input) {

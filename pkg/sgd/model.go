@@ -16,6 +16,10 @@ type architecture interface {
 	// seed that is particular to the feature.
 	initial(vector []float64, seed uint64)
 
+	// carry changes the intercept's vector and a column's so that no score changes
+	// when the column's old value is stretch times its new one, plus shift.
+	carry(intercept, slope []float64, stretch, shift float64)
+
 	// forward writes so many outputs for each row.
 	forward(scores []float64, outputs int, x *input, p *Params)
 
@@ -29,6 +33,7 @@ type Model struct {
 	loss    loss
 	arch    architecture
 	centred bool
+	clip    float64
 
 	x            input
 	scores       []float64
@@ -42,7 +47,7 @@ func NewModel(c Config) (*Model, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	return &Model{loss: c.loss(), arch: c.architecture(), centred: !c.NoIntercept}, nil
+	return &Model{loss: c.loss(), arch: c.architecture(), centred: !c.NoIntercept, clip: c.Clip}, nil
 }
 
 // Width returns the number of weights for each feature.
@@ -87,7 +92,7 @@ func (m *Model) Gradient(g *Gradient, metrics *Metrics, b *Batch, p *Params) {
 	outputs := m.score(b, p, g.Scales, offset, reach)
 
 	var gain float64
-	if _, derivative := m.loss.units(label.Spread); derivative > 0 && g.Rows > 0 {
+	if _, derivative := m.loss.units(label); derivative > 0 && g.Rows > 0 {
 		gain = 1 / derivative
 	}
 	m.judge(metrics, b, outputs, gain)
@@ -109,6 +114,9 @@ func (m *Model) Gradient(g *Gradient, metrics *Metrics, b *Batch, p *Params) {
 	g.Dense, g.Head = bulk.Zeros(g.Dense, len(p.Dense)), bulk.Zeros(g.Head, len(p.Head))
 	m.arch.backward(g, m.dz, outputs, &m.x, p)
 	g.findPeaks(b, len(p.Hashed)/m.Width(p.Shape))
+	if m.clip > 0 {
+		g.clip(m.clip, m.Width(p.Shape))
+	}
 }
 
 // survey fills in all of g that does not depend on the weights, and returns the

@@ -21,6 +21,12 @@ const defaultOptimizer = "averaged"
 
 var optimizers = map[string]func(Config) optimizer{
 	defaultOptimizer: newAveraged,
+	"sgd":            newSGD,
+	"momentum":       newMomentum,
+	"nesterov":       newNesterov,
+	"adagrad":        newAdagrad,
+	"adam":           newAdam,
+	"ftrl":           newFTRL,
 }
 
 // cells is a run of weights with their history. The weights are those of
@@ -36,6 +42,8 @@ type pace struct {
 	norm   float64 // the mean ‖x‖² of recent rows
 	rows   float64 // the number of rows in this gradient
 	steps  float64 // the number of gradients so far, this one included
+	seen   float64 // the number of rows so far, likewise
+	delay  float64 // the mean number of steps between a read and its own
 	l1, l2 float64 // the penalties for one row, in the gradient's units
 
 	// Forgetting. Evidence halves every ticksPerHalfLife ticks.

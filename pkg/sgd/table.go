@@ -36,6 +36,7 @@ type Table struct {
 // Marks is what a table must remember of a pull to apply its gradient later.
 type Marks struct {
 	shape       Shape
+	steps       float64
 	slots       []uint32
 	hashed      []float32
 	dense, head []float64
@@ -58,8 +59,8 @@ func NewTable(c Config, first, end uint32) (*Table, error) {
 	return t, nil
 }
 
-// Tune changes the rate, momentum, half-life and penalties, and keeps what was
-// learned. Any other difference from the table's settings is an error.
+// Tune changes the rate, schedule, momentum, clip, half-life and penalties, and
+// keeps what was learned. Any other difference from the table's settings is an error.
 func (t *Table) Tune(c Config) error {
 	if err := c.Validate(); err != nil {
 		return err
@@ -67,10 +68,11 @@ func (t *Table) Tune(c Config) error {
 	fixed := func(c Config) Config {
 		c.Optimizer = c.optimizerName()
 		c.Rate, c.Momentum, c.HalfLife, c.L1, c.L2 = 0, nil, 0, 0, 0
+		c.Schedule, c.Clip = "", 0
 		return c
 	}
 	if fixed(c) != fixed(t.config) {
-		return errors.New("only the rate, momentum, half-life and penalties of a model can change")
+		return errors.New("only the rate, schedule, momentum, clip, half-life and penalties of a model can change")
 	}
 	t.config, t.optimizer = c, c.optimizer()
 	t.journal.reset()
@@ -100,6 +102,7 @@ func (t *Table) Pull(p *Params, m *Marks, keys []uint32, s Shape) error {
 	}
 	p.Shape = Shape{Columns: s.Columns, Classes: t.shape.Classes}
 	m.shape, m.slots = p.Shape, bulk.Resize(m.slots, len(keys))
+	m.steps = t.history.Steps
 	t.locate(m.slots, keys)
 	t.read(p, m)
 	return nil
@@ -167,6 +170,7 @@ func (t *Table) Step(g *Gradient, m *Marks) error {
 	if err := t.checkGradient(g, m); err != nil || g.Rows == 0 {
 		return err
 	}
+	t.history.noteDelay(m.steps)
 	t.history.observe(&g.Summary, &t.config, t.loss)
 	at := t.history.pace(&t.config, t.loss, g.Rows)
 	weight := g.Labels.Weight / float64(g.Rows) / t.history.Weight

@@ -1,0 +1,63 @@
+package sgd
+
+// descent is plain SGD, and SGD with Polyak's or Nesterov's momentum β.
+//
+//	sgd:       w −= η·g
+//	momentum:  v = β·v + g;  w −= η·v
+//	nesterov:  v = β·v + g;  w −= η·(g + β·v)
+//
+// It takes the batch's mean. A key that a batch does not touch does not coast:
+// its velocity waits for its next gradient, and only penalties move it. In the
+// end a gradient moves its weight by η/(1−β), so that is the proximal step's size.
+type descent struct {
+	size      stepSize
+	momentum  float64
+	lookAhead bool
+}
+
+func newSGD(c Config) optimizer      { return descent{newStepSize(c), 0, false} }
+func newMomentum(c Config) optimizer { return descent{newStepSize(c), c.momentum(0.9), false} }
+func newNesterov(c Config) optimizer { return descent{newStepSize(c), c.momentum(0.9), true} }
+
+// The floats of a cell.
+const (
+	descentV = debtorFloats + iota
+	descentStride
+)
+
+func (descent) stride() int { return descentStride }
+
+// eta's automatic rate is stable whatever the data: the curvature of a squared
+// loss is at most the mean ‖x‖², and a delay of τ steps leaves about 1/(1+τ) of
+// the room.
+func (o descent) eta(at *pace) float64 {
+	return o.size.now(0.7*(1-o.momentum)/(at.norm*(1+at.delay)), at)
+}
+
+func (o descent) read(weights, marks []float64, c cells, at *pace) {
+	total, now := o.eta(at)/(1-o.momentum), at.stepsBefore()
+	for i := range weights {
+		weights[i] = (*debtor)(c.state[i*descentStride:]).weight(now, total, c.gain[i], at)
+	}
+	clear(marks)
+}
+
+func (o descent) step(c cells, gradient, _ []float64, at *pace) {
+	eta, before := o.eta(at), at.stepsBefore()
+	total := eta / (1 - o.momentum)
+	for i, sum := range gradient {
+		cell, g := c.state[i*descentStride:][:descentStride], sum/at.rows
+		cell[descentV] = o.momentum*cell[descentV] + g
+		direction := cell[descentV]
+		if o.lookAhead {
+			direction = g + o.momentum*direction
+		}
+		d := (*debtor)(cell)
+		w := d.weight(before, total, c.gain[i], at) - eta*direction
+		d.set(at.proximal(total, c.gain[i]).shrink(w), at.steps)
+	}
+}
+
+func (descent) assign(c cells, weights []float64, at *pace) {
+	setAll(c, descentStride, weights, at.stepsBefore())
+}

@@ -1,0 +1,97 @@
+package sgd
+
+import (
+	"math"
+
+	"github.com/freshet/freshet/internal/bulk"
+	"github.com/freshet/freshet/internal/kernel"
+)
+
+// network is the linear model with one hidden layer of N rectified units beside it.
+//
+//	h = max(0, Σ x·v);  z = Σ x·w + ⟨a, h⟩/√N
+//
+// The intercept is a feature whose value is 1. A feature's vector holds v, and
+// then w for each output; the head holds a for each output. Dividing by √N lets
+// one rate serve any number of units.
+type network struct {
+	units int
+	layer layer
+
+	sums   []float32 // Σ x·(v, w) by row, and then the loss's derivative by each
+	hidden []float32 // h by row, padded for the kernels
+	head   []float32 // a/√N by output, likewise
+	scores []float32
+	row    []float32
+}
+
+// The first weights are within these bounds.
+const inputSpread, biasSpread, headSpread = 0.1, 0.5, 1
+
+func (m *network) size(outputs int) (width, head int) { return m.units + outputs, m.units * outputs }
+
+func (m *network) initial(vector []float64, seed uint64) {
+	switch seed % (2 * headSeed) {
+	case headSeed:
+		scatter(vector, headSpread, seed)
+	case interceptSeed:
+		scatter(vector[:m.units], biasSpread, seed)
+	default:
+		scatter(vector[:m.units], inputSpread, seed)
+	}
+}
+
+func (m *network) carry(intercept, slope []float64, stretch, shift float64) {
+	m.layer.carry(intercept, slope, stretch, shift)
+}
+
+func (m *network) gain() float64 { return 1 / math.Sqrt(float64(m.units)) }
+
+func (m *network) forward(scores []float64, outputs int, x *input, p *Params) {
+	width, stride := m.units+outputs, kernel.Pad(m.units)
+	m.sums = bulk.Resize(m.sums, x.Len()*width)
+	m.layer.affine(m.sums, width, x, p)
+
+	m.hidden, m.scores = bulk.Zeros(m.hidden, x.Len()*stride), bulk.Resize(m.scores, len(scores))
+	for i := range x.Len() {
+		sums, hidden := m.sums[i*width:][:width], m.hidden[i*stride:][:m.units]
+		for j := range hidden {
+			hidden[j] = max(sums[j], 0)
+		}
+		copy(m.scores[i*outputs:], sums[m.units:])
+	}
+	m.head = bulk.Zeros(m.head, outputs*stride)
+	for k := 0; k < outputs && x.Len() > 0; k++ {
+		head, gain := m.head[k*stride:][:stride], m.gain()
+		for j, a := range p.Head[k*m.units:][:m.units] {
+			head[j] = float32(a * gain)
+		}
+		kernel.MulVec(m.scores[k:], outputs, m.hidden, head)
+	}
+	for i, z := range m.scores {
+		scores[i] = p.Unit * float64(z)
+	}
+}
+
+func (m *network) backward(g *Gradient, dz []float32, outputs int, x *input, _ *Params) {
+	width, stride := m.units+outputs, kernel.Pad(m.units)
+	for i := range x.Len() {
+		d, sums, hidden := dz[i*outputs:][:outputs], m.sums[i*width:][:width], m.hidden[i*stride:][:m.units]
+		m.row = bulk.Zeros(m.row, stride)
+		kernel.AddRows(m.row, m.head, d, 1)
+		for j, h := range hidden {
+			if hidden[j], sums[j] = tame(h), 0; h > 0 {
+				sums[j] = tame(m.row[j])
+			}
+		}
+		copy(sums[m.units:], d)
+	}
+	for k := 0; k < outputs && x.Len() > 0; k++ {
+		m.row = bulk.Zeros(m.row, stride)
+		kernel.AddRows(m.row, m.hidden, dz[k:], outputs)
+		for j, sum := range m.row[:m.units] {
+			g.Head[k*m.units+j] += float64(sum) * m.gain()
+		}
+	}
+	m.layer.backward(g, m.sums, width, x)
+}
