@@ -73,9 +73,7 @@ func (e Entry[T]) Swap(ctx context.Context, revision uint64, value T) (uint64, e
 	} else {
 		revision, err = e.bucket.Update(ctx, e.key, data, revision)
 	}
-	// A cluster has a code of its own for a write that races with one not yet applied.
-	const codeRace jetstream.ErrorCode = 10164
-	if api := (*jetstream.APIError)(nil); errors.Is(err, jetstream.ErrKeyExists) || errors.As(err, &api) && api.ErrorCode == codeRace {
+	if errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
 		return 0, ErrConflict
 	}
 	return revision, err

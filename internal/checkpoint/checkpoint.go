@@ -3,6 +3,7 @@ package checkpoint
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -40,6 +41,9 @@ type Checkpoint struct {
 	Time  time.Time `json:"time"`
 	Bytes uint64    `json:"bytes"`
 	Needs []uint64  `json:"needs"` // for each partition, the first message not wholly learned
+
+	Learned  uint64 `json:"rows_learned"`
+	Rejected uint64 `json:"rows_rejected"`
 }
 
 // A Store is the bucket of one shard. Each has its own, so that its owner can
@@ -104,13 +108,13 @@ func (s Store) Save(ctx context.Context, write func(io.Writer) error) (Checkpoin
 	return Checkpoint{Name: meta.Name, Time: now, Bytes: info.Size}, nil
 }
 
-// Load calls read on the newest of kept that is whole, and returns kept from
+// Load calls restore on the newest of kept that is whole, and returns kept from
 // that one on. It logs each that it passes over, and returns ErrDamaged if none
-// is left. A failure of read must leave nothing half done.
-func (s Store) Load(ctx context.Context, kept []Checkpoint, read func(io.Reader) error, log *zap.Logger) ([]Checkpoint, error) {
+// is left.
+func (s Store) Load(ctx context.Context, kept []Checkpoint, restore func([]byte) error, log *zap.Logger) ([]Checkpoint, error) {
 	var err error
 	for i, c := range kept {
-		if err = s.load(ctx, c, read); err == nil {
+		if err = s.load(ctx, c, restore); err == nil {
 			return kept[i:], nil
 		} else if !errors.Is(err, ErrDamaged) {
 			return nil, err
@@ -121,7 +125,7 @@ func (s Store) Load(ctx context.Context, kept []Checkpoint, read func(io.Reader)
 	return nil, err
 }
 
-func (s Store) load(ctx context.Context, c Checkpoint, read func(io.Reader) error) error {
+func (s Store) load(ctx context.Context, c Checkpoint, restore func([]byte) error) error {
 	damaged := func(err error) error {
 		return fmt.Errorf("%w %s in bucket %s: %w", ErrDamaged, c.Name, s.bucket(), err)
 	}
@@ -151,21 +155,16 @@ func (s Store) load(ctx context.Context, c Checkpoint, read func(io.Reader) erro
 		return err
 	}
 	defer object.Close()
-	var outage error
-	r := bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
-		n, err := object.Read(p)
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, jetstream.ErrDigestMismatch) {
-			outage = err
-		}
-		return n, err
-	}), chunkBytes)
-	if err = read(r); err == nil {
-		_, err = io.Copy(io.Discard, r) // the digest is checked at the end
+	snapshot := bytes.NewBuffer(make([]byte, 0, c.Bytes+bytes.MinRead))
+	if _, err := snapshot.ReadFrom(object); errors.Is(err, jetstream.ErrDigestMismatch) && ctx.Err() == nil {
+		return damaged(err)
+	} else if err != nil {
+		return err
 	}
-	if err == nil {
-		return nil
+	if err := restore(snapshot.Bytes()); err != nil {
+		return damaged(err)
 	}
-	return cmp.Or(outage, ctx.Err(), damaged(err))
+	return nil
 }
 
 func (s Store) chunkSubject(info *jetstream.ObjectInfo) string {

@@ -62,16 +62,16 @@ type peer struct {
 
 // A Group is one member's view of its role.
 type Group struct {
-	conn    *broker.Conn
-	role    Role
-	id      string
-	subs    []*nats.Subscription
-	changed chan struct{}
-	stop    func()
+	conn *broker.Conn
+	role Role
+	id   string
+	subs []*nats.Subscription
+	stop func()
 
 	mu       sync.Mutex
 	problems map[string]string
 	peers    map[string]peer
+	changed  chan struct{} // closed and replaced when a member comes or goes
 	left     bool
 	// Time is the count of its own heartbeats that this member has heard back.
 	// One that is paused or cut off therefore takes nobody for dead.
@@ -88,7 +88,7 @@ func NewID() string {
 // returns once they have had a moment to answer.
 func Join(conn *broker.Conn, role Role, id string, beat time.Duration) (*Group, error) {
 	g := &Group{
-		conn: conn, role: role, id: id, changed: make(chan struct{}, 1),
+		conn: conn, role: role, id: id, changed: make(chan struct{}),
 		problems: map[string]string{}, peers: map[string]peer{},
 	}
 	beats, err := conn.Subscribe(role.beats(), g.hear)
@@ -154,32 +154,51 @@ func (g *Group) hear(msg *nats.Msg) {
 		g.peers[h.ID] = peer{h.Member, g.now}
 	}
 	after := len(g.peers)
+	if after != before {
+		close(g.changed)
+		g.changed = make(chan struct{})
+	}
 	g.mu.Unlock()
 
 	if after > before && h.Tick {
 		g.announce(heartbeat{})
 	}
-	if after != before {
-		select {
-		case g.changed <- struct{}{}:
-		default:
-		}
-	}
 }
 
-// Changed receives when a member has come or gone.
-func (g *Group) Changed() <-chan struct{} { return g.changed }
-
-// Share returns which of a model's n parts fall to this member.
-func (g *Group) Share(model string, n int) []bool {
-	g.mu.Lock()
-	ids := append(slices.Collect(maps.Keys(g.peers)), g.id)
-	g.mu.Unlock()
-	mine := make([]bool, n)
-	for part, owner := range Assign(model, n, ids) {
-		mine[part] = owner == g.id
+// Divide runs work for each of a model's n parts that falls to this member, and
+// ends its context when the part falls to another. It returns when ctx and all
+// the work have ended.
+func (g *Group) Divide(ctx context.Context, model string, n int, work func(ctx context.Context, part int)) {
+	stop := make([]context.CancelFunc, n)
+	turns := make([]sync.Mutex, n) // a part that comes back waits for its last run to end
+	var all sync.WaitGroup
+	defer all.Wait()
+	for {
+		g.mu.Lock()
+		ids, changed := append(slices.Collect(maps.Keys(g.peers)), g.id), g.changed
+		g.mu.Unlock()
+		for part, owner := range Assign(model, n, ids) {
+			if owner != g.id && stop[part] != nil {
+				stop[part]()
+				stop[part] = nil
+			} else if owner == g.id && stop[part] == nil {
+				ctx, cancel := context.WithCancel(ctx)
+				stop[part] = cancel
+				all.Go(func() {
+					turns[part].Lock()
+					defer turns[part].Unlock()
+					if ctx.Err() == nil {
+						work(ctx, part)
+					}
+				})
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		}
 	}
-	return mine
 }
 
 // Report publishes a problem with this member's heartbeats, or withdraws it if err is nil.

@@ -95,6 +95,9 @@ type Extent struct {
 // Messages returns how many messages are held.
 func (e Extent) Messages() uint64 { return e.Last + 1 - e.First }
 
+// Crowded reports whether the partition is over half full.
+func (e Extent) Crowded() bool { return e.MaxBytes > 0 && 2*e.Bytes > e.MaxBytes }
+
 // Full reports whether a message of the largest size would be refused.
 func (e Extent) Full() bool { return !e.fits(MaxMessageBytes) }
 
@@ -166,8 +169,8 @@ func gap(wanted, found uint64) string {
 }
 
 // Trim removes a partition's messages before seq, but for those younger than
-// retain. The last message always stays: a server killed while it purges a
-// stream to empty may start the sequence again.
+// retain while there is room. The last message always stays: a server killed
+// while it purges a stream to empty may start the sequence again.
 func (l Log) Trim(ctx context.Context, partition int, seq uint64, retain time.Duration) error {
 	stream, err := l.open(ctx, partition)
 	if err != nil {
@@ -178,6 +181,9 @@ func (l Log) Trim(ctx context.Context, partition int, seq uint64, retain time.Du
 		young, err := firstSince(ctx, stream, time.Now().Add(-retain))
 		if err != nil {
 			return err
+		}
+		if e.Crowded() {
+			young = max(young, e.First+e.Messages()/2)
 		}
 		seq = min(seq, young)
 	}

@@ -46,10 +46,11 @@ func parseFrame(data []byte) (frame, error) {
 	if len(data) < frameHeaderBytes {
 		return frame{}, errMalformed
 	}
+	f := frame{data[1], binary.LittleEndian.Uint32(data[4:]), binary.LittleEndian.Uint64(data[8:]), data[frameHeaderBytes:]}
 	if data[0] != version {
-		return frame{}, fmt.Errorf("a message has version %d, not %d: run one version of freshet in every role", data[0], version)
+		return f, fmt.Errorf("a message has version %d, not %d: run one version of freshet in every role", data[0], version)
 	}
-	return frame{data[1], binary.LittleEndian.Uint32(data[4:]), binary.LittleEndian.Uint64(data[8:]), data[frameHeaderBytes:]}, nil
+	return f, nil
 }
 
 // newBody empties buf but for the room that send needs before a body.

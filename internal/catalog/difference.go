@@ -1,0 +1,44 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/freshet/freshet/internal/spec"
+)
+
+// difference says how two specs differ, setting by setting.
+func difference(have, want spec.Spec) []string {
+	before, after := settings(have), settings(want)
+	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.Sort(names)
+	var changes []string
+	for _, name := range slices.Compact(names) {
+		if before[name] != after[name] {
+			changes = append(changes, fmt.Sprintf("%s is %s, not %s", name, cmp.Or(before[name], "unset"), cmp.Or(after[name], "unset")))
+		}
+	}
+	return changes
+}
+
+// settings flattens a spec's JSON, so that a new setting needs no code here.
+func settings(s spec.Spec) map[string]string {
+	flat := map[string]string{}
+	var walk func(path string, value json.RawMessage)
+	walk = func(path string, value json.RawMessage) {
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(value, &fields) != nil {
+			flat[path[1:]] = string(value)
+		}
+		for name, field := range fields {
+			walk(path+"."+name, field)
+		}
+	}
+	if data, err := json.Marshal(s); err == nil { // a spec that is not JSON cannot be stored either
+		walk("", data)
+	}
+	return flat
+}

@@ -1,0 +1,121 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/catalog"
+	"github.com/freshet/freshet/internal/rowlog"
+	"github.com/freshet/freshet/pkg/shard"
+)
+
+// Wait returns once every shard has learned every row stored before the call,
+// with a status that shows it. It says what holds it up, and fails only if
+// that cannot mend.
+func (c *Client) Wait(ctx context.Context, m catalog.Model) (Status, error) {
+	ends, err := c.ends(ctx, m)
+	if err != nil {
+		return Status{}, err
+	}
+	return c.waitFor(ctx, m, ends)
+}
+
+func (c *Client) ends(ctx context.Context, m catalog.Model) (ends []rowlog.Extent, err error) {
+	err = broker.Retry(ctx, c.log, func() (err error) {
+		ends, err = c.extents(ctx, m)
+		return err
+	})
+	return ends, err
+}
+
+func (c *Client) waitFor(ctx context.Context, m catalog.Model, ends []rowlog.Extent) (s Status, err error) {
+	behind := func(sh ShardStatus) bool { return !sh.Live || !past(sh.needs, ends) }
+	waiting := broker.NewReminder(c.log)
+	for began := time.Now(); ; {
+		err = broker.Retry(ctx, c.log, func() (err error) {
+			s, err = c.Status(ctx, m)
+			return err
+		})
+		switch {
+		case err != nil:
+			return s, err
+		case s.broken != nil:
+			return s, s.broken
+		case !slices.ContainsFunc(s.Shards, behind):
+			return s, nil
+		case len(s.Problems) > 0 && time.Since(began) > time.Second:
+			waiting.Warn("waiting for rows to be learned", zap.Strings("problems", s.Problems))
+		}
+		// It overshoots by a small part of the time waited, and asks seldom when that is long.
+		if err := broker.Sleep(ctx, min(10*time.Millisecond+time.Since(began)/30, 250*time.Millisecond)); err != nil {
+			return s, err
+		}
+	}
+}
+
+func past(needs []uint64, ends []rowlog.Extent) bool {
+	for p, end := range ends {
+		if needs[p] <= end.Last {
+			return false
+		}
+	}
+	return true
+}
+
+// Copy returns a model's shards as they are now, and a schema that covers them.
+// While rows arrive, the shards may be some batches apart.
+func (c *Client) Copy(ctx context.Context, m catalog.Model) (copied Seed, err error) {
+	waiting := broker.NewReminder(c.log)
+	for i := 0; i < m.Spec.Shards; {
+		s, err := c.Shard(m, i).Snapshot(ctx)
+		if err == nil {
+			copied.Shards, i = append(copied.Shards, s), i+1
+			continue
+		}
+		if !broker.Unavailable(err) || broker.Sleep(ctx, 250*time.Millisecond) != nil {
+			return Seed{}, err
+		}
+		waiting.Warn("waiting for a paramserver", zap.Error(err))
+	}
+	err = broker.Retry(ctx, c.log, func() error {
+		state, err := c.State(ctx, m)
+		if err == nil {
+			copied.Schema, _, err = state.Schema().Read(ctx)
+		}
+		return err
+	})
+	return copied, err
+}
+
+// Export is Copy, once every row stored before the call has been learned. If
+// the log is broken, it warns and returns what has been.
+func (c *Client) Export(ctx context.Context, m catalog.Model) (Seed, error) {
+	ends, err := c.ends(ctx, m)
+	for {
+		if err == nil {
+			_, err = c.waitFor(ctx, m, ends)
+		}
+		if errors.Is(err, rowlog.ErrBroken) {
+			c.log.Warn("exporting only what has been learned", zap.Error(err))
+			return c.Copy(ctx, m)
+		} else if err != nil {
+			return Seed{}, err
+		}
+		copied, err := c.Copy(ctx, m)
+		rolledBack := func(s *shard.Shard) bool {
+			var needs []uint64
+			for _, cursor := range s.Progress().Cursors {
+				needs = append(needs, cursor.Seq)
+			}
+			return !past(needs, ends)
+		}
+		if err != nil || !slices.ContainsFunc(copied.Shards, rolledBack) {
+			return copied, err
+		}
+	}
+}

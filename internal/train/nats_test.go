@@ -1,0 +1,46 @@
+package train
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"testing"
+
+	"github.com/freshet/freshet/internal/feature"
+	"github.com/freshet/freshet/internal/format"
+	"github.com/freshet/freshet/internal/producer"
+	"github.com/freshet/freshet/internal/spec"
+	"github.com/freshet/freshet/internal/worker"
+	"github.com/freshet/freshet/pkg/sgd"
+)
+
+func TestOneWorkerLearnsTheSameThroughNATS(t *testing.T) {
+	s := spec.Spec{Features: feature.Settings{Label: "y"}, Learning: sgd.Config{Loss: "squared"}}
+	if err := s.Complete(); err != nil {
+		t.Fatal(err)
+	}
+	layout := &format.Layout{Kind: format.CSV, Separator: ',', Columns: []string{"y", "x", "c"}}
+	feed := func(ctx context.Context, sink producer.Sink) error {
+		for i := range 50 {
+			var rows []byte
+			for j := range 37 {
+				rows = fmt.Appendf(rows, "%d,%d,c%d\n", 3*j+i%5, j, i%5)
+			}
+			if err := sink.Publish(ctx, 0, format.Block{Layout: layout, Line: 1, Data: rows}, worker.Span{}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var metrics []sgd.Metrics
+	for _, connect := range []Connector{Direct, NATS} {
+		m, err := Run(t.Context(), Job{Spec: s, Connect: connect, Feed: feed})
+		if err != nil {
+			t.Fatal(err)
+		}
+		metrics = append(metrics, m.Shards[0].Progress().Tally.Metrics)
+	}
+	if metrics[1].Weight != 50*37 || !reflect.DeepEqual(metrics[0], metrics[1]) {
+		t.Errorf("with no broker %+v, through NATS %+v", metrics[0], metrics[1])
+	}
+}
