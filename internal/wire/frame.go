@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/freshet/freshet/internal/broker"
 )
 
@@ -69,13 +71,13 @@ func frameLimit(conn *broker.Conn) int {
 func send(conn *broker.Conn, subject, reply string, f frame, buf []byte) error {
 	for limit := frameLimit(conn); len(buf) > limit; f.part++ {
 		frame{flags: f.flags | flagMore, part: f.part, call: f.call}.putHeader(buf)
-		if err := conn.PublishRequest(subject, reply, buf[:limit]); err != nil {
+		if err := conn.PublishMsg(&nats.Msg{Subject: subject, Reply: reply, Data: buf[:limit]}); err != nil {
 			return err
 		}
 		buf = buf[limit-frameHeaderBytes:]
 	}
 	f.putHeader(buf)
-	return conn.PublishRequest(subject, reply, buf)
+	return conn.PublishMsg(&nats.Msg{Subject: subject, Reply: reply, Data: buf})
 }
 
 // An assembly puts one sender's frames back together. A body with a part

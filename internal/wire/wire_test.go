@@ -172,9 +172,10 @@ func TestAnExchangeMayOutgrowAMessage(t *testing.T) {
 	for i := range pull.Keys {
 		pull.Keys[i] = uint32(i)
 	}
-	for err = worker.ErrUnavailable; errors.Is(err, worker.ErrUnavailable); { // a busy machine may time out
+	brokertest.Eventually(t, "the pull is answered", func() bool {
 		err = exchange(shard.Request{Pull: &pull})
-	}
+		return !errors.Is(err, worker.ErrUnavailable)
+	})
 	if err != nil || len(reply.Params.Hashed) != len(pull.Keys) {
 		t.Errorf("pulled %d weights, %v", len(reply.Params.Hashed), err)
 	}
