@@ -1,0 +1,79 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/freshet/freshet/internal/feature"
+	"github.com/freshet/freshet/internal/input"
+	"github.com/freshet/freshet/internal/inspect"
+	"github.com/freshet/freshet/internal/spec"
+	"github.com/freshet/freshet/pkg/sgd"
+)
+
+// fileFlags returns the flags that settle how a file is read.
+func fileFlags() []cli.Flag {
+	return category("Files",
+		boolFlag("no-header", "the first row is data, and the columns are c1, c2, ..."),
+		stringFlag("format", "the `NAME` of the format, if it cannot be told: csv, tsv, jsonl, json, libsvm, vw, parquet"),
+		stringFlag("separator", "the `CHARACTER` between cells, if it cannot be told"),
+		stringFlag("decimal", "the decimal `MARK`, if it cannot be told: point or comma"),
+	)
+}
+
+// fileOptions returns how to read a file for a model.
+func fileOptions(c *cli.Command, s spec.Spec) input.Options {
+	o := input.Options{
+		Format: c.String("format"), Separator: c.String("separator"), Decimal: c.String("decimal"),
+		NoHeader: s.NoHeader, Label: s.Features.Label, Columns: s.Header, Stdin: c.Root().Reader,
+	}
+	if c.IsSet("no-header") {
+		o.NoHeader = c.Bool("no-header")
+	}
+	return o
+}
+
+// checkFiles fails now if a file that will be needed later is not there.
+func checkFiles(paths ...string) error {
+	for _, path := range paths {
+		if path != "-" && path != "" {
+			if _, err := os.Stat(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// tellNotes passes on what a reader has had to skip or assume since the last call.
+func tellNotes(c *cli.Command, r *input.Reader) {
+	for _, note := range r.Notes() {
+		tell(c, "note: %s", note)
+	}
+}
+
+// examine completes a new model's spec from the start of a file, says what it
+// inferred and what looks wrong, and returns the schema to start from.
+func examine(ctx context.Context, c *cli.Command, r *input.Reader, s *spec.Spec) (feature.Schema, error) {
+	s.Features.Bits = cmp.Or(s.Features.Bits, spec.DefaultBits)
+	if s.Learning.Loss != "" && !slices.Contains(sgd.Losses(), s.Learning.Loss) {
+		return feature.Schema{}, s.Learning.Validate()
+	}
+	report, err := inspect.Input(ctx, r, s.Features, s.Learning.Loss)
+	if err != nil {
+		return feature.Schema{}, err
+	}
+	if s.Learning.Loss == "" {
+		tell(c, "%s", report.Why)
+	}
+	for _, warning := range report.Warnings {
+		tell(c, "warning: %s", warning)
+	}
+	s.Features, s.Learning.Loss = report.Settings, report.Loss
+	s.Header, s.NoHeader = r.Layout().Columns, c.Bool("no-header")
+	return report.Schema, s.Complete()
+}

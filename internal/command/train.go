@@ -1,0 +1,212 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/freshet/freshet/internal/input"
+	"github.com/freshet/freshet/internal/model"
+	"github.com/freshet/freshet/internal/producer"
+	"github.com/freshet/freshet/internal/train"
+)
+
+func trainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "train",
+		Usage:     "learn a model from files",
+		ArgsUsage: "FILE...",
+		Description: `Runs a producer, NATS, workers and shards in this process. The file - is standard
+input. Ctrl-C stops early, and still saves what was learned.
+
+   freshet train clicks.csv.gz --label click --save clicks.freshet
+   freshet train mail.tsv --label spam --text subject,body --test later.tsv
+   freshet train today.csv --resume clicks.freshet --save clicks.freshet`,
+		Flags: slices.Concat([]cli.Flag{
+			stringFlag("save", "write the model to a `FILE`"),
+			stringFlag("resume", "go on from a model `FILE`"),
+			stringFlag("test", "afterwards, evaluate the model on a `FILE`"),
+			intFlag("workers", 0, "run `N` workers; by default, one for each core"),
+			intFlag("epochs", 1, "read the files `N` times"),
+			boolFlag("direct", "connect the roles with no NATS between them"),
+			intFlag("shuffle", 0, "mix the rows within a window of so many `ROWS`"),
+			boolFlag("resample", "draw each epoch's rows uniformly, with replacement"),
+			intFlag("seed", 0, "the seed `N` of shuffles and of starting weights"),
+			rejectsFlag(), jsonFlag(),
+		}, modelFlags(), fileFlags()),
+		Action: runTrain,
+	}
+}
+
+func runTrain(ctx context.Context, c *cli.Command) error {
+	job, feed, err := planTraining(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer feed.first.Close()
+	rejects, err := newRejectLog(c, c.String("rejects"))
+	if err != nil {
+		return err
+	}
+	var end train.Point
+	table := newProgressTable(c.Root().ErrWriter)
+	job.Reject = rejects.add
+	job.Watch = func(p train.Point) {
+		end = p
+		table.show(p, feed.share())
+	}
+
+	m, err := train.Run(ctx, job)
+	if err != nil {
+		return err
+	}
+	if err := rejects.close(end.Learned); err != nil {
+		return err
+	}
+	if end.Learned == 0 {
+		return errors.New("there were no rows to learn from")
+	}
+	warnOfCollisions(c, m)
+
+	summary := newTrainSummary(m, end, ctx.Err() != nil)
+	if summary.Model = c.String("save"); summary.Model != "" {
+		if err := m.Save(summary.Model); err != nil {
+			return err
+		}
+	}
+	if path := c.String("test"); path != "" && !summary.Interrupted {
+		if summary.Test, err = evaluate(ctx, c, m, path, ""); err != nil {
+			return err
+		}
+	}
+	return summary.print(c)
+}
+
+// planTraining checks all that can be checked before learning, and opens the first file.
+func planTraining(ctx context.Context, c *cli.Command) (job train.Job, feed *fileFeed, err error) {
+	if feed, err = planFeed(c); err != nil {
+		return job, nil, err
+	}
+	job.Spec.Learning.Seed = uint64(c.Int("seed"))
+	if path := c.String("resume"); path != "" {
+		saved, err := model.Load(path)
+		if err != nil {
+			return job, nil, err
+		}
+		job.Spec, job.Schema, job.Resume = saved.Spec, saved.Schema, saved.Shards
+	}
+	if err := applySettings(c, &job.Spec, job.Resume != nil); err != nil {
+		return job, nil, err
+	}
+	if job.Spec.Partitions = max(runtime.GOMAXPROCS(0), 2); c.IsSet("workers") {
+		if job.Spec.Partitions = c.Int("workers"); job.Spec.Partitions < 1 {
+			return job, nil, errors.New("--workers must be at least 1")
+		}
+	}
+
+	feed.send = producer.Options{Partitions: job.Spec.Partitions, Again: true}
+	feed.read = fileOptions(c, job.Spec)
+	feed.read.Shuffle, feed.read.Resample, feed.read.Seed = c.Int("shuffle"), c.Bool("resample"), uint64(c.Int("seed"))
+	if feed.first, err = input.Open(ctx, feed.paths[0], feed.read); err != nil {
+		return job, nil, err
+	}
+	tellNotes(c, feed.first)
+	if job.Resume == nil {
+		job.Schema, err = examine(ctx, c, feed.first, &job.Spec)
+	} else {
+		err = job.Spec.Complete()
+	}
+	if err != nil {
+		return job, nil, errors.Join(err, feed.first.Close())
+	}
+	feed.read.Columns = job.Spec.Header
+
+	job.Feed, job.Repeats = feed.publish, feed.epochs > 1 && feed.read.Shuffle == 0 && !feed.read.Resample
+	job.Connect = train.Direct
+	return job, feed, nil
+}
+
+func planFeed(c *cli.Command) (*fileFeed, error) {
+	paths, err := arguments(c, 1, -1)
+	if err != nil {
+		return nil, err
+	}
+	feed := &fileFeed{command: c, paths: paths, epochs: c.Int("epochs")}
+	if feed.epochs < 1 {
+		return nil, errors.New("--epochs must be at least 1")
+	}
+	if feed.epochs > 1 && slices.Contains(paths, "-") {
+		return nil, errors.New("standard input can be read only once: give a file, or leave out --epochs")
+	}
+	if path := c.String("save"); path != "" {
+		if err := model.CheckSavable(path); err != nil {
+			return nil, err
+		}
+	}
+	return feed, checkFiles(append(slices.Clone(paths), c.String("test"))...)
+}
+
+// warnOfCollisions estimates the number of features from how many keys they
+// fill: n features leave a share exp(−n/size) of the keys unused, and that is
+// also the share of features that have a key to themselves.
+func warnOfCollisions(c *cli.Command, m *model.Model) {
+	size, used := math.Ldexp(1, m.Spec.Features.Bits), 0.0
+	for _, s := range m.Shards {
+		used += float64(s.Progress().Keys)
+	}
+	if used > size/4 {
+		features := -size * math.Log(max(size-used, 0.5)/size)
+		tell(c, "warning: %.0f%% of the features share a key with another; --bits %.0f would make that about a tenth",
+			100*used/size, math.Ceil(math.Log2(10*features)))
+	}
+}
+
+type trainSummary struct {
+	Loss            string  `json:"loss"`
+	RowsLearned     uint64  `json:"rows_learned"`
+	RowsRejected    uint64  `json:"rows_rejected"`
+	ProgressiveLoss float64 `json:"progressive_loss"`
+	ConstantLoss    float64 `json:"constant_loss"`
+	figures
+	MeanStaleness float64     `json:"mean_staleness"`
+	Workers       int         `json:"workers"`
+	Shards        int         `json:"shards"`
+	Seconds       float64     `json:"seconds"`
+	Interrupted   bool        `json:"interrupted,omitempty"`
+	Test          *evaluation `json:"test,omitempty"`
+	Model         string      `json:"model,omitempty"`
+}
+
+func newTrainSummary(m *model.Model, end train.Point, interrupted bool) *trainSummary {
+	return &trainSummary{
+		Loss: m.Spec.Learning.Loss, RowsLearned: end.Learned, RowsRejected: end.Rejected,
+		ProgressiveLoss: end.Metrics.MeanLoss(), ConstantLoss: end.Metrics.MeanBaseline(),
+		figures: newFigures(&end.Metrics, m.Spec.Learning.Task()), MeanStaleness: end.MeanStaleness(),
+		Workers: m.Spec.Partitions, Shards: m.Spec.Shards, Seconds: end.Elapsed.Seconds(), Interrupted: interrupted,
+	}
+}
+
+func (s *trainSummary) print(c *cli.Command) error {
+	if c.Bool("json") {
+		return printJSON(c, s)
+	}
+	text := fmt.Sprintf("Learned %s rows and rejected %s in %.2f s (workers %d, shards %d, mean staleness %.1f).\nProgressive %s loss %s.\n%s.\n",
+		count(s.RowsLearned), count(s.RowsRejected), s.Seconds, s.Workers, s.Shards, s.MeanStaleness,
+		s.Loss, againstConstant(s.ProgressiveLoss, s.ConstantLoss), s.figures)
+	if s.Interrupted {
+		text = "Interrupted. " + text
+	}
+	if s.Test != nil {
+		text += s.Test.String()
+	}
+	if s.Model != "" {
+		text += "Saved " + s.Model + ".\n"
+	}
+	_, err := fmt.Fprint(c.Root().Writer, text)
+	return err
+}
