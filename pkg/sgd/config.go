@@ -94,7 +94,7 @@ func (c Config) checkUnused() error {
 	}{
 		{"delta", "loss", c.Loss, c.Delta > 0, []string{"huber"}},
 		{"quantile", "loss", c.Loss, c.Quantile > 0, []string{"quantile"}},
-		{"momentum", "optimizer", optimizer, c.momentum(0) > 0, []string{"adam", defaultOptimizer, "momentum", "nesterov"}},
+		{"momentum", "optimizer", optimizer, c.momentum(0) > 0, []string{"adam", DefaultOptimizer, "momentum", "nesterov"}},
 		{"schedule", "optimizer", optimizer, cmp.Or(c.Schedule, defaultSchedule) != defaultSchedule,
 			[]string{"adagrad", "adam", "momentum", "nesterov", "sgd"}},
 	} {
@@ -113,7 +113,7 @@ func (c Config) Task() Task { return c.loss().task() }
 
 func (c Config) loss() loss { return losses[c.Loss](c) }
 
-func (c Config) optimizerName() string { return cmp.Or(c.Optimizer, defaultOptimizer) }
+func (c Config) optimizerName() string { return cmp.Or(c.Optimizer, DefaultOptimizer) }
 
 func (c Config) optimizer() optimizer { return optimizers[c.optimizerName()](c) }
 

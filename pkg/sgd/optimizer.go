@@ -17,10 +17,11 @@ type optimizer interface {
 	assign(c cells, weights []float64, at *pace)
 }
 
-const defaultOptimizer = "averaged"
+// DefaultOptimizer is the rule that needs no tuning, whatever the staleness.
+const DefaultOptimizer = "averaged"
 
 var optimizers = map[string]func(Config) optimizer{
-	defaultOptimizer: newAveraged,
+	DefaultOptimizer: newAveraged,
 	"sgd":            newSGD,
 	"momentum":       newMomentum,
 	"nesterov":       newNesterov,
