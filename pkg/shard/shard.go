@@ -108,8 +108,7 @@ func (s *Shard) push(p *Push, cursor *Cursor, d *desk) error {
 	for _, m := range p.Marks {
 		cursor.SetMark(m)
 	}
-	cursor.Position = p.To
-	d.clear()
+	cursor.Position, t.id = p.To, 0
 	return nil
 }
 
@@ -147,7 +146,7 @@ func (s *Shard) pull(p *Pull, reply *Reply, partition int, now time.Time) error 
 		return err
 	}
 	s.tickets++
-	t.id, t.batches, t.issued = s.tickets, s.tally.Batches, now
+	t.id, t.from, t.batches, t.issued = s.tickets, p.From, s.tally.Batches, now
 	reply.Ticket, reply.Unnamed = t.id, s.names.missing(reply.Unnamed, p.Keys)
 	return nil
 }

@@ -133,8 +133,6 @@ func (s *Shard) Load(saved []*Shard) error {
 			}
 		}
 	}
-	for p := range s.desks {
-		s.desks[p].clear()
-	}
+	clear(s.desks)
 	return nil
 }

@@ -10,13 +10,14 @@ import (
 // A ticket is a pull whose push may yet come.
 type ticket struct {
 	id      uint64 // 0 if unused
+	from    Position
 	batches uint64 // the shard's count when it was issued
 	issued  time.Time
 	marks   sgd.Marks
 }
 
-// A desk holds one partition's tickets. They all begin at its cursor, and there
-// is room for a few so that two workers on a partition cannot starve each other.
+// A desk holds one partition's tickets. There is room for a few, so that two
+// workers on a partition cannot starve each other.
 type desk [4]ticket
 
 func (d *desk) find(id uint64) *ticket {
@@ -37,12 +38,6 @@ func (d *desk) oldest() *ticket {
 		}
 	}
 	return t
-}
-
-func (d *desk) clear() {
-	for i := range d {
-		d[i].id = 0
-	}
 }
 
 const (
@@ -75,7 +70,7 @@ func (s *Shard) admit(partition int, now time.Time) bool {
 	for p := range s.desks {
 		holds := false
 		for i := range s.desks[p] {
-			if t := &s.desks[p][i]; t.id != 0 && p != partition && now.Sub(t.issued) < permitLife {
+			if t := &s.desks[p][i]; t.id != 0 && t.from == s.cursors[p].Position && p != partition && now.Sub(t.issued) < permitLife {
 				holds, seen = true, max(seen, s.tally.Batches-t.batches)
 			}
 		}
