@@ -1,0 +1,7 @@
+//go:build !unix
+
+package proctest
+
+import "os"
+
+var pause, resume os.Signal

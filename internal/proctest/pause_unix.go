@@ -1,0 +1,7 @@
+//go:build unix
+
+package proctest
+
+import "syscall"
+
+const pause, resume = syscall.SIGSTOP, syscall.SIGCONT
