@@ -127,7 +127,9 @@ func planTraining(ctx context.Context, c *cli.Command) (job train.Job, feed *fil
 	feed.read.Columns = job.Spec.Header
 
 	job.Feed, job.Repeats = feed.publish, feed.epochs > 1 && feed.read.Shuffle == 0 && !feed.read.Resample
-	job.Connect = train.Direct
+	if job.Connect = train.NATS; c.Bool("direct") {
+		job.Connect = train.Direct
+	}
 	return job, feed, nil
 }
 
