@@ -1,6 +1,9 @@
 // Package sgd is the mathematics of Freshet: losses, models and optimizers for
 // mini-batch gradient descent with stale gradients. It does no I/O and reads no clock.
 //
+// To learn in one process, start with a [Learner]. The rest of the package is
+// what it is made of, for learning in batches and across machines.
+//
 // Learning has two sides. A [Table] holds weights and their history. A [Model]
 // holds nothing but scratch space, and turns a [Batch] and the [Params] pulled
 // from tables into a [Gradient]:
