@@ -31,7 +31,7 @@ const adamBeta2, adamEpsilon = 0.999, 1e-8
 
 func (adam) stride() int { return adamStride }
 
-func (o adam) eta(at *pace) float64 { return o.size.now(0.05/math.Sqrt(at.norm*(1+at.delay)), at) }
+func (o adam) eta(at *pace) float64 { return o.size.now(0.1/math.Sqrt(at.norm*(1+at.delay)), at) }
 
 // adamRate returns the rate of one cell. It has none until it has had a gradient.
 func adamRate(eta float64, cell []float64) float64 {

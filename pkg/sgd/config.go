@@ -108,6 +108,19 @@ func (c Config) checkUnused() error {
 // Linear reports whether the model's score is the sum of its features' weights.
 func (c Config) Linear() bool { return c.Factors == 0 && c.Hidden == 0 }
 
+// fixed lists the settings that give learned weights their meaning.
+func (c Config) fixed() []string {
+	return []string{
+		"loss " + c.Loss, "optimizer " + c.optimizerName(),
+		fmt.Sprint("delta ", c.delta()), fmt.Sprint("quantile ", c.quantile()),
+		fmt.Sprint("factors ", c.Factors), fmt.Sprint("hidden ", c.Hidden),
+		fmt.Sprint("no-intercept ", c.NoIntercept), fmt.Sprint("seed ", c.Seed),
+	}
+}
+
+func (c Config) delta() float64    { return cmp.Or(c.Delta, 1) }
+func (c Config) quantile() float64 { return cmp.Or(c.Quantile, 0.5) }
+
 // Task returns the kind of label that c's loss takes. c must be valid.
 func (c Config) Task() Task { return c.loss().task() }
 

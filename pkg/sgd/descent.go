@@ -28,10 +28,10 @@ const (
 func (descent) stride() int { return descentStride }
 
 // eta's automatic rate is stable whatever the data: the curvature of a squared
-// loss is at most the mean ‖x‖², and a delay of τ steps leaves about 1/(1+τ) of
+// loss is at most the batch's mean ‖x‖², and a delay of τ steps leaves about 1/(1+τ) of
 // the room.
 func (o descent) eta(at *pace) float64 {
-	return o.size.now(0.7*(1-o.momentum)/(at.norm*(1+at.delay)), at)
+	return o.size.now((1-o.momentum)/(at.peak*(1+at.delay)), at)
 }
 
 func (o descent) read(weights, marks []float64, c cells, at *pace) {

@@ -1,6 +1,8 @@
 package sgd
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/freshet/freshet/internal/bulk"
@@ -23,7 +25,7 @@ type factorization struct {
 	squaredBatch Batch
 	lengths      Params // ‖v‖², as that linear model's weights
 	byLength     Gradient
-	self         []float32 // Σ x²‖v‖² by row
+	self         []float32 // Σ x²‖v‖² by row, and then likewise
 }
 
 // factorSpread bounds the first factors. At zero they would have no gradient.
@@ -73,8 +75,12 @@ func (m *factorization) backward(g *Gradient, dz []float32, outputs int, x *inpu
 	n := 1 + m.factors
 	for i, d := range dz {
 		sums := m.sums[i*n:][:n]
-		for k, s := range sums {
-			sums[k] = d * tame(s)
+		if m.self[i] = d; slices.ContainsFunc(sums[1:], wild) { // the row teaches the linear weights alone
+			m.self[i] = 0
+			clear(sums)
+		}
+		for k := range sums {
+			sums[k] *= d
 		}
 		sums[0] = d
 	}
@@ -82,13 +88,13 @@ func (m *factorization) backward(g *Gradient, dz []float32, outputs int, x *inpu
 
 	by := &m.byLength
 	by.Hashed, by.Dense = bulk.Zeros(by.Hashed, len(m.lengths.Hashed)), bulk.Zeros(by.Dense, len(m.lengths.Dense))
-	m.layer.backward(by, dz, outputs, &m.squares)
+	m.layer.backward(by, m.self, outputs, &m.squares)
 	for i, d := range by.Hashed {
 		addScaled(g.Hashed[i*n+1:][:m.factors], p.Hashed[i*n+1:], -d)
 	}
 	for i, d := range by.Dense {
 		for k := i*n + 1; k < (i+1)*n; k++ {
-			g.Dense[k] -= d * clamp(p.Dense[k], tamest)
+			g.Dense[k] -= d * p.Dense[k]
 		}
 	}
 }

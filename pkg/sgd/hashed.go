@@ -170,15 +170,31 @@ func (t *Table) fitGain(slot uint32, peak float32, at *pace) float64 {
 	case peak < smallestPeak:
 		return 0
 	case *gain == 0:
-		*gain = 1 / peak
+		*gain = withDoubt(1/peak, peak != 1)
 	case u > 2: // perhaps wild: give some way, and let the weight shrink with the gain
-		*gain /= min(u, 4)
+		*gain = withDoubt(*gain/min(u, 4), false)
 	case u > highestReach:
 		t.regain(slot, 1/u, at)
-	case u < lowestReach: // the value that set the gain may have been wild
+		*gain = withDoubt(*gain, false)
+	case u < lowestReach, u < 0.25 && doubted(*gain): // the value that set the gain may have been wild
 		t.regain(slot, 2, at)
+		*gain = withDoubt(*gain, true)
+	default:
+		*gain = withDoubt(*gain, false)
 	}
 	return float64(min(*gain, highestReach/peak))
+}
+
+// A gain's last bit says that no second batch has borne it out yet. Until one
+// has, it doubles, so a key whose first value was wild is still learned.
+func doubted(gain float32) bool { return math.Float32bits(gain)&1 == 1 }
+
+func withDoubt(gain float32, doubt bool) float32 {
+	bits := math.Float32bits(gain) &^ 1
+	if doubt {
+		bits++
+	}
+	return math.Float32frombits(bits)
 }
 
 // regain multiplies a key's gain, and keeps its weights in the input's units.

@@ -34,6 +34,8 @@ type history struct {
 	Offset      float64
 	Norm        float64 // a running mean of ‖x‖²
 	Weight      float64 // a running mean of row weights
+	Peak        float64 // the greatest ‖x‖² of a batch, fading over a few steps
+	Widest      float64 // the label's greatest spread while the table was young
 	Unit        float64 // of the scores of a model beyond linear, or else 0
 	Delay       float64 // a running mean of staleness: the one figure that may differ between tables
 
@@ -53,6 +55,7 @@ func (h *history) observe(s *Summary, c *Config, l loss) {
 	}
 	share := rows / (min(h.Rows, meanRows) + rows)
 	h.Norm += (s.Norm - h.Norm) * share
+	h.Peak = max(s.Norm, h.Peak+(s.Norm-h.Peak)/32)
 	h.Weight += (s.Labels.Weight/rows - h.Weight) * share
 	h.Labels.add(&s.Labels)
 	h.Label.observe(s.Sample, !c.NoIntercept)
@@ -85,7 +88,7 @@ func (h *history) forget(halfLives float64) {
 func (h *history) pace(c *Config, l loss, rows int) pace {
 	unit, derivative := l.units(h.Label.Scale)
 	at := pace{
-		unit: unit, norm: max(h.Norm, 1), rows: float64(rows), steps: h.Steps, seen: h.Rows, delay: h.Delay,
+		unit: unit, norm: max(h.Norm, 1), rows: float64(rows), steps: h.Steps, seen: h.Rows, delay: h.Delay, peak: max(h.Peak, 1),
 		tick: math.Floor(h.Clock), penalised: h.Penalised,
 	}
 	if derivative > 0 {

@@ -53,8 +53,8 @@ var losses = map[string]func(Config) loss{
 	"logistic": func(Config) loss { return logistic{} },
 	"softmax":  func(Config) loss { return softmax{} },
 	"hinge":    func(Config) loss { return hinge{} },
-	"huber":    func(c Config) loss { return huber{delta: cmp.Or(c.Delta, 1)} },
-	"quantile": func(c Config) loss { return quantile{tau: cmp.Or(c.Quantile, 0.5)} },
+	"huber":    func(c Config) loss { return huber{delta: c.delta()} },
+	"quantile": func(c Config) loss { return quantile{tau: c.quantile()} },
 	"poisson":  func(Config) loss { return poisson{} },
 }
 

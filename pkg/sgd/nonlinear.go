@@ -27,13 +27,15 @@ func scatter(vector []float64, spread float64, seed uint64) {
 }
 
 // tamest is far beyond any inner value of a sound model.
-const tamest = 128
+const tamest = 32
+
+func wild(v float32) bool { return !(v*v <= tamest*tamest) }
 
 // tame bounds an inner value on its way into a gradient, so that one wild input
 // can neither overflow it nor drown a weight's history.
 func tame(v float32) float32 {
 	switch {
-	case v*v <= tamest*tamest:
+	case !wild(v):
 		return v
 	case v != v:
 		return 0

@@ -41,6 +41,7 @@ type cells struct {
 type pace struct {
 	unit   float64 // the natural size of a score
 	norm   float64 // the mean ‖x‖² of recent rows
+	peak   float64 // the greatest mean ‖x‖² of a recent batch
 	rows   float64 // the number of rows in this gradient
 	steps  float64 // the number of gradients so far, this one included
 	seen   float64 // the number of rows so far, likewise

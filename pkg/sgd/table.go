@@ -31,6 +31,7 @@ type Table struct {
 	journal    journal
 
 	run, gains, weights, marks, gradient []float64 // scratch
+	pace                                 pace
 }
 
 // Marks is what a table must remember of a pull to apply its gradient later.
@@ -65,14 +66,10 @@ func (t *Table) Tune(c Config) error {
 	if err := c.Validate(); err != nil {
 		return err
 	}
-	fixed := func(c Config) Config {
-		c.Optimizer = c.optimizerName()
-		c.Rate, c.Momentum, c.HalfLife, c.L1, c.L2 = 0, nil, 0, 0, 0
-		c.Schedule, c.Clip = "", 0
-		return c
-	}
-	if fixed(c) != fixed(t.config) {
-		return errors.New("only the rate, schedule, momentum, clip, half-life and penalties of a model can change")
+	for i, was := range t.config.fixed() {
+		if now := c.fixed()[i]; now != was {
+			return fmt.Errorf("the model has %s, which cannot change to %s", was, now)
+		}
 	}
 	t.config, t.optimizer = c, c.optimizer()
 	t.journal.reset()
@@ -109,12 +106,12 @@ func (t *Table) Pull(p *Params, m *Marks, keys []uint32, s Shape) error {
 }
 
 func (t *Table) read(p *Params, m *Marks) {
-	at := t.history.pace(&t.config, t.loss, 0)
+	t.pace = t.history.pace(&t.config, t.loss, 0)
 	n := len(m.slots) * t.width
 	p.Hashed, m.hashed = bulk.Resize(p.Hashed, n), bulk.Resize(m.hashed, n)
-	t.readHashed(p.Hashed, m.hashed, m.slots, &at)
+	t.readHashed(p.Hashed, m.hashed, m.slots, &t.pace)
 	if t.dense != nil {
-		t.readDense(p, m, &at)
+		t.readDense(p, m, &t.pace)
 	}
 }
 
@@ -172,11 +169,12 @@ func (t *Table) Step(g *Gradient, m *Marks) error {
 	}
 	t.history.noteDelay(m.steps)
 	t.history.observe(&g.Summary, &t.config, t.loss)
-	at := t.history.pace(&t.config, t.loss, g.Rows)
+	t.restartIfMisled()
+	t.pace = t.history.pace(&t.config, t.loss, g.Rows)
 	weight := g.Labels.Weight / float64(g.Rows) / t.history.Weight
-	t.stepHashed(g, m, weight, &at)
+	t.stepHashed(g, m, weight, &t.pace)
 	if t.dense != nil {
-		t.stepDense(g, m, weight, &at)
+		t.stepDense(g, m, weight, &t.pace)
 	}
 	t.journal.record(m.slots)
 	return nil

@@ -85,7 +85,8 @@ func (s *Shard) restore(in *bulk.Reader) (err error) {
 		return in.Err
 	}
 	if c := s.config; h.Index != s.index || h.Shards != c.Shards || h.Bits != c.Bits || len(h.Cursors) != c.Partitions {
-		return fmt.Errorf("it is shard %d of %d, with %d bits and %d partitions", h.Index, h.Shards, h.Bits, len(h.Cursors))
+		return fmt.Errorf("it is shard %d of %d, with %d bits and %d partitions, not of %d with %d and %d",
+			h.Index, h.Shards, h.Bits, len(h.Cursors), c.Shards, c.Bits, c.Partitions)
 	}
 	s.cursors, s.tally = h.Cursors, h.Tally
 	for i, key := range keys {
