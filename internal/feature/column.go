@@ -2,6 +2,7 @@ package feature
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/freshet/freshet/internal/format"
@@ -89,12 +90,14 @@ var readings = map[Type]reading{Numeric: asNumber, Categorical: asCategory, Text
 
 // A column is all that the settings and the schema say about one name.
 type column struct {
-	reading reading
-	feature bool
-	jsonKey bool // it is held to the limits on JSON keys
-	slot    int
-	seed    uint64
-	order   format.DateOrder
+	reading  reading
+	run      runKind
+	feature  bool
+	jsonKey  bool // it is held to the limits on JSON keys
+	position int  // in a CSV layout
+	slot     int
+	seed     uint64
+	order    format.DateOrder
 
 	name, key string // as first spelled, and folded
 	role
@@ -135,6 +138,7 @@ func (e *Extractor) newColumn(name string, parent role, jsonKey bool) column {
 			c.reading = asOverflow
 		}
 	}
+	c.run = c.runKind()
 	return c
 }
 
@@ -154,6 +158,7 @@ func addColumns(s *Schema, news []*columnNews) {
 	if len(news) == 0 {
 		return
 	}
+	slices.SortStableFunc(news, func(a, b *columnNews) int { return a.column.position - b.column.position })
 	most := 0
 	for _, n := range news {
 		most = max(most, n.sample.Len())

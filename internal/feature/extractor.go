@@ -1,6 +1,7 @@
 package feature
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -31,10 +32,12 @@ type Extractor struct {
 	news     news
 
 	block   format.Block
+	refusal string // if set, the reason to reject every row of the block
 	dst     *Rows
 	row     row
 	crosses crosses
 	scratch []byte
+	padded  []byte
 
 	// These are set for the slow paths, Names and Cells.
 	onName func(key uint32, name string)
@@ -108,9 +111,23 @@ func (e *Extractor) Cells(b format.Block, visit func(column string, cell []byte,
 // observed reports whether every cell must take the general path.
 func (e *Extractor) observed() bool { return e.onName != nil || e.onCell != nil }
 
+// read fills dst. A great many tiny records for a wide schema would take
+// gigabytes as dense rows, so such a block is rejected whole, with no columns.
 func (e *Extractor) read(dst *Rows, b format.Block, learning bool) {
+	columns := len(e.schema.Numbers)
+	if most := max(MaxBlockCells, len(b.Data)) / max(columns, 1); len(b.Data) > most && bytes.Count(b.Data, []byte{'\n'}) >= most {
+		e.refusal = fmt.Sprintf("the row came with too many others for %d numeric columns; send at most %d at a time", columns, most)
+		e.readRows(dst, b, 0, false)
+		if e.refusal = ""; dst.Len() > most {
+			return
+		}
+	}
+	e.readRows(dst, b, columns, learning)
+}
+
+func (e *Extractor) readRows(dst *Rows, b format.Block, columns int, learning bool) {
 	dst.Reset()
-	dst.Columns = len(e.schema.Numbers)
+	dst.Columns = columns
 	if len(e.absent) != dst.Columns {
 		e.absent = slices.Repeat([]float64{math.NaN()}, dst.Columns)
 	}
@@ -138,21 +155,31 @@ func (e *Extractor) read(dst *Rows, b format.Block, learning bool) {
 // readLines reads a format that has one record on each line.
 func (e *Extractor) readLines(record func(e *Extractor, line []byte)) {
 	data, number := e.block.Data, e.block.Line
-	comments := e.block.Layout.Kind == format.LIBSVM || e.block.Layout.Kind == format.VW
 	for offset := 0; offset < len(data); number++ {
 		line := format.FirstLine(data[offset:])
-		if text := format.Trim(line); len(text) > 0 && (!comments || text[0] != '#') {
-			e.beginRow(offset)
-			record(e, line)
+		if e.block.Layout.Kind.IsRecord(line) {
+			if e.beginRow(offset); e.row.cause == "" {
+				record(e, line)
+			}
 			e.endRow(number, line)
 		}
 		offset += len(line) + 1
 	}
 }
 
+// rest returns the block from the start of the current line, with a newline and
+// format.Slack bytes after that line.
+func (e *Extractor) rest(line []byte) []byte {
+	if rest := e.block.Data[e.row.offset:]; len(rest) > len(line)+format.Slack {
+		return rest
+	}
+	e.padded = append(append(append(e.padded[:0], line...), '\n'), make([]byte, format.Slack)...)
+	return e.padded
+}
+
 func (e *Extractor) adopt(s Schema) {
 	if len(s.Columns) != len(e.schema.Columns) || len(s.Numbers) != len(e.schema.Numbers) {
-		e.index, e.csv.plans, e.json.root = nil, nil, nil
+		e.index, e.csv.plans, e.json.root, e.json.flat = nil, nil, nil, flatReader{}
 	}
 	e.schema, e.classes = s, nil
 }

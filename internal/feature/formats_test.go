@@ -10,7 +10,7 @@ import (
 type list = []string
 
 func TestCSV(t *testing.T) {
-	run(t, format.CSV, []testCase{
+	runCases(t, format.CSV, []testCase{
 		{"numbers and categories", Settings{}, "y,n,c\n1,12345678,a1b2c3d4\n2,-2.5,é x:|\n3,123456789,x",
 			list{"1 | c=a1b2c3d4 n:1.2345678e+07", "2 | c=é x:| n:-2.5", "3 | c=x n:1.23456789e+08"}},
 		{"blank lines and CRLF", Settings{}, "y,c\n\r\n1,a\r\n , \r\n,\n  \n2,b\r", list{"1 | c=a", "2 | c=b"}},
@@ -47,7 +47,7 @@ func TestCSV(t *testing.T) {
 
 func TestTimes(t *testing.T) {
 	const thursday = "1 | t.hour=18 t.month=Apr t.weekday=Thu"
-	run(t, format.CSV, []testCase{
+	runCases(t, format.CSV, []testCase{
 		{"spellings", Settings{}, "y,t\n1,2013-04-04 18:00:00\n1,2013-04-04T18:30:00Z\n1,4 Apr 2013 6:00 PM\n1,soon",
 			list{thursday, thursday, thursday, "! not a time"}},
 		{"ambiguous", Settings{}, "y,t\n1,04/11/2013 18:00", list{"! ambiguous date"}},
@@ -63,7 +63,7 @@ func TestCrosses(t *testing.T) {
 		return Settings{Only: list{"none"}, Text: list{"t"}, Crosses: [][2]string{{a, b}}}
 	}
 	const table = "y,c,d,n,m,t,at\n1,a,b,2,3,p q,2024-01-05\n1,a,,,0,,"
-	run(t, format.CSV, []testCase{
+	runCases(t, format.CSV, []testCase{
 		{"categories", crossing("c", "d"), table, list{"1 | c=a*d=b", "1 |"}},
 		{"category and number", crossing("c", "n"), table, list{"1 | c=a*n:2", "1 |"}},
 		{"numbers", crossing("n", "m"), table, list{"1 | n*m:6", "1 |"}},
@@ -77,7 +77,7 @@ func TestCrosses(t *testing.T) {
 }
 
 func TestJSON(t *testing.T) {
-	run(t, format.JSON, []testCase{
+	runCases(t, format.JSON, []testCase{
 		{"types", Settings{}, `{"y":1,"n":-2.5e1,"s":"a\"\u00e9\n!","b":true,"z":null,"e":"","zip":"02139"}`,
 			list{"1 | b=true n:-25 s=a\"é\n! zip=02139"}},
 		{"key order", Settings{}, `{"y":1,"a":1,"b":2,"c":3}` + "\n" + ` { "C" : 4 , "y" : 2 } ` + "\r\n\n" + `{"y":3,"b":5}`,
@@ -102,7 +102,7 @@ func TestJSON(t *testing.T) {
 }
 
 func TestVW(t *testing.T) {
-	run(t, format.VW, []testCase{
+	runCases(t, format.VW, []testCase{
 		{"features", Settings{}, "1 | a b:2 c:-.5\td:0  e=f g:h\r\n-1 |", list{"1 | a b:2 c:-0.5 e=f g:h", "-1 |"}},
 		{"namespaces", Settings{}, "1 |u a|v:2 a b:3 |w | a", list{"1 | a u^a v^a:2 v^b:6"}},
 		{"anonymous features", Settings{}, "1 |v :2 :3", list{"1 | v^0:2 v^1:3"}},
@@ -118,7 +118,7 @@ func TestVW(t *testing.T) {
 }
 
 func TestLIBSVM(t *testing.T) {
-	run(t, format.LIBSVM, []testCase{
+	runCases(t, format.LIBSVM, []testCase{
 		{"features", Settings{}, "+1 0:1 3:2.5 \t 011:-1e2 12:0 \r\n2", list{"1 | 0 11:-100 3:2.5", "2 |"}},
 		{"comments and qid", Settings{}, "# about\n1 qid:7 1:2 # 2:3\n2#c\n3 1:2#c", list{"1 | 1:2", "2 |", "3 | 1:2"}},
 		{"damage", Settings{}, "1 2\n1 a:1\n1 1:x\n1 1:\n1 1:2:3\n1:1 2:1\n1,2 1:1",

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/freshet/freshet/internal/format"
 )
 
 const (
@@ -59,3 +61,27 @@ func avalanche(h uint64) uint64 {
 
 // seedOf returns the seed of the features of a column, given its folded name.
 func seedOf(name string) uint64 { return xxhash.Sum64String(name) }
+
+const (
+	maxShortBytes = 15 // the longest cell that shortKeys hashes
+	maxShortCells = 64 // the most cells that it takes at a time
+)
+
+// shortKeysGo sets keys[i] to the masked hash of the cell between before[i] and
+// after[i]. It returns a bit for each cell in doubt: one too long, whose key
+// means nothing, or one that may be padded, missing or a boolean.
+func shortKeysGo(keys []uint32, text []byte, before, after []int32, seeds []uint64, mask uint32) (doubtful uint64) {
+	for i := range keys {
+		cell := text[before[i]+1 : after[i]]
+		n := len(cell)
+		if n <= format.MaxReservedBytes || n > maxShortBytes || cell[0]-'!' > '~'-'!' || cell[n-1]-'!' > '~'-'!' {
+			doubtful |= 1 << (i & 63)
+		}
+		if n == 8 {
+			keys[i] = uint32(hashWord(binary.LittleEndian.Uint64(cell), seeds[i])) & mask
+		} else if n <= maxShortBytes {
+			keys[i] = uint32(hash(cell, seeds[i])) & mask
+		}
+	}
+	return doubtful
+}

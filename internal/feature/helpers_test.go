@@ -141,7 +141,7 @@ type testCase struct {
 	want     []string
 }
 
-func run(t *testing.T, kind format.Kind, cases []testCase) {
+func runCases(t *testing.T, kind format.Kind, cases []testCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			expect(t, describe(t, trainer(c.settings), block(kind, c.text)), c.want...)

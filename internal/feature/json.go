@@ -19,6 +19,7 @@ type jsonReader struct {
 	document  format.Document
 	root      *node
 	treeBytes int
+	flat      flatReader
 }
 
 // A node is a place in the tree of the keys seen so far. Records of one source
@@ -34,6 +35,9 @@ type node struct {
 }
 
 func (e *Extractor) readJSON(line []byte) {
+	if e.readFlat(line) {
+		return
+	}
 	r := &e.json
 	if err := r.document.Parse(line); errors.Is(err, format.ErrTooDeep) {
 		e.reject(causeLimit, "%v", err)
@@ -46,6 +50,7 @@ func (e *Extractor) readJSON(line []byte) {
 		r.root, r.treeBytes = &node{}, 0
 	}
 	e.readObject(r.root, 0, len(r.document.Tokens))
+	e.learnShape()
 }
 
 func (e *Extractor) readObject(parent *node, from, to int) {
@@ -75,12 +80,12 @@ func (e *Extractor) readPlain(c *column, t *format.Token) bool {
 	value := e.json.document.Value(t)
 	n := len(value)
 	switch {
-	case n == 0 || len(c.operands) > 0:
+	case n == 0:
 		return false
-	case c.reading == asCategory && c.declared == "" && format.IsPlain(value[0], value[n-1], n):
+	case c.run == categoryRun && format.IsPlain(value[0], value[n-1], n):
 		e.dst.Keys = append(e.dst.Keys, uint32(hash(value, c.seed))&e.mask)
 		return true
-	case c.reading == asNumber && n <= 8 && math.IsNaN(e.row.numbers[c.slot]):
+	case c.run == numberRun && n <= 8 && math.IsNaN(e.row.numbers[c.slot]):
 		x, ok := format.ShortInteger(binary.LittleEndian.Uint64(value[:8]), n)
 		if ok {
 			e.row.numbers[c.slot] = float64(int64(x))

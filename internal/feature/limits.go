@@ -19,6 +19,9 @@ const (
 	MaxCrossedFeatures = 1 << 16
 	// MaxNameBytes bounds the dotted name of a JSON value.
 	MaxNameBytes = 1024
+	// MaxBlockCells bounds the records of a block times the numeric columns of
+	// the schema, unless the block has as many bytes.
+	MaxBlockCells = 1 << 25
 )
 
 // A column past these limits gets no place in the schema. It is still learned,

@@ -48,6 +48,9 @@ func (e *Extractor) beginRow(offset int) {
 	dst.Numbers = append(dst.Numbers, e.absent...)
 	r.offset, r.firstKey, r.numbers = offset, len(dst.Keys), dst.Numbers[first:]
 	r.label, r.weight, r.cause = nil, nil, ""
+	if e.refusal != "" {
+		r.cause, r.reason = causeLimit, e.refusal
+	}
 }
 
 func (e *Extractor) endRow(line int64, record []byte) {

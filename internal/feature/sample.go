@@ -15,6 +15,7 @@ type Sample struct {
 	values, strings      int // those that are not missing, and the JSON strings among them
 	numbers, fractions   int
 	finite               int
+	otherPoint           int // numbers with a point where the layout has decimal commas
 	dates, clocks        int
 	dayFirst, monthFirst int
 	ambiguous            int
@@ -49,6 +50,9 @@ func (s *Sample) Add(cell []byte, decimalComma bool) {
 	}
 	if s.firstNonNumber == "" {
 		s.firstNonNumber = quote(cell)
+	}
+	if _, ok := format.ParseFloat(cell); ok && decimalComma {
+		s.otherPoint++
 	}
 	switch m, err := format.ParseTime(cell, ""); {
 	case errors.Is(err, format.ErrNotTime):
@@ -104,6 +108,8 @@ func (s *Sample) Decide(name string) (c Column, note string) {
 		if c.DateOrder = s.dateOrder(); c.DateOrder == "" && s.ambiguous > 0 {
 			note = "has dates in which day and month could be either way round; say which with --date-order dmy or mdy"
 		}
+	case s.otherPoint > 0 && s.mostly(s.numbers+s.otherPoint):
+		note = fmt.Sprintf("has decimal points, as in %s, in a file of decimal commas, so it is read as categories", s.firstNonNumber)
 	case s.numbers > junk:
 		note = fmt.Sprintf("mixes numbers with values such as %s, so it is read as categories; "+
 			"use --numeric to reject those rows instead", s.firstNonNumber)

@@ -2,8 +2,6 @@ package feature
 
 import (
 	"bytes"
-	"encoding/binary"
-	"slices"
 	"strconv"
 
 	"github.com/freshet/freshet/internal/format"
@@ -18,10 +16,12 @@ var (
 // can have this name, since it holds a space.
 const baseName = "(vw base)"
 
+var unnamedSeed = hash(nil, 0)
+
 type sparseReader struct {
 	marks  []int32
-	padded []byte
 	folded []byte
+	batch  *nameBatch
 }
 
 // A namespace is the part of a line that is being read. LIBSVM has only the
@@ -32,17 +32,6 @@ type namespace struct {
 	scale     float64
 	anonymous int // features with a value and no name so far
 	role
-}
-
-// rest returns the block from the start of the current line, with a newline and
-// format.Slack bytes after that line.
-func (e *Extractor) rest(line []byte) []byte {
-	if rest := e.block.Data[e.row.offset:]; len(rest) > len(line)+format.Slack {
-		return rest
-	}
-	r := &e.sparse
-	r.padded = append(append(append(r.padded[:0], line...), '\n'), make([]byte, format.Slack)...)
-	return r.padded
 }
 
 // scan returns the delimiters of text up to the end of its namespace, which is
@@ -64,7 +53,7 @@ func (e *Extractor) readLIBSVM(line []byte) {
 	}
 	text := e.rest(line)[start:]
 	marks, _ := e.scan(&libsvmDelimiters, text)
-	e.readFeatures(&namespace{seed: hash(nil, 0), scale: 1}, text, 0, marks)
+	e.readFeatures(&namespace{seed: unnamedSeed, scale: 1}, text, 0, marks)
 }
 
 func (e *Extractor) readVW(line []byte) {
@@ -103,8 +92,9 @@ func (e *Extractor) readFeatures(ns *namespace, text []byte, start int, marks []
 	plain := ns.scale == 1 && !e.observed() && !e.selective()
 	for len(marks) > 0 {
 		if plain {
-			if start, marks = e.readPlainFeatures(ns.seed, text, start, marks); len(marks) == 0 {
-				return
+			var stuck bool
+			if start, marks, stuck = e.readPlainFeatures(ns.seed, text, start, marks); !stuck {
+				continue
 			}
 		}
 		last := 0
@@ -121,51 +111,6 @@ func (e *Extractor) readFeatures(ns *namespace, text []byte, start int, marks []
 // selective reports whether the settings name anything but the label.
 func (e *Extractor) selective() bool {
 	return len(e.roles) > 1 || len(e.roles) == 1 && e.settings.Label == ""
-}
-
-// readPlainFeatures reads words until one needs sparseFeature, and returns
-// where it stopped.
-func (e *Extractor) readPlainFeatures(seed uint64, text []byte, start int, marks []int32) (int, []int32) {
-	dst, mask, indexed := e.dst, e.mask, e.block.Layout.Kind == format.LIBSVM
-	dst.FillValues()
-	count := len(dst.Keys)
-	keys := slices.Grow(dst.Keys, len(marks))[:count+len(marks)]
-	values := slices.Grow(dst.Values, len(marks))[:count+len(marks)]
-	i := 0
-	for i < len(marks) {
-		end := int(marks[i])
-		name := text[start:end]
-		if text[end] != ':' {
-			if len(name) > 0 {
-				if indexed {
-					break
-				}
-				keys[count], values[count] = uint32(hash(name, seed))&mask, 1
-				count++
-			}
-			start, i = end+1, i+1
-			continue
-		}
-
-		from, to := end+1, int(marks[i+1])
-		if len(name) == 0 || from == to || text[to] == ':' || indexed && !isIndex(name) {
-			break
-		}
-		whole, ok := format.ShortInteger(binary.LittleEndian.Uint64(text[from:from+8]), to-from)
-		x := float64(int64(whole))
-		if !ok || to-from > 8 {
-			if x, ok = format.ParseFloat(text[from:to]); !ok || !inRange(x) {
-				break
-			}
-		}
-		keys[count], values[count] = uint32(hash(name, seed))&mask, float32(x)
-		if x != 0 {
-			count++
-		}
-		start, i = to+1, i+2
-	}
-	dst.Keys, dst.Values = keys[:count], values[:count]
-	return start, marks[i:]
 }
 
 // isIndex reports whether name is a whole number with no zero in front.

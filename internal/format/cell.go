@@ -17,6 +17,9 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 // missing is what spreadsheets, R, pandas, SAS and databases write for no value.
 var missing = []string{"na", "n/a", "nan", "-nan", "nat", "null", "none", "?", "-", ".", `\n`, "#n/a", "<na>"}
 
+// MaxReservedBytes is the length of the longest missing spelling or boolean.
+const MaxReservedBytes = len("false")
+
 // reserved has bit n set for each byte that begins a missing spelling or a
 // boolean of n bytes, and every bit for a byte that may be padding.
 var reserved = func() (lengths [256]uint8) {
@@ -66,5 +69,5 @@ func ParseBool(cell []byte) (value, ok bool) {
 }
 
 func isWord(cell []byte, word string) bool {
-	return len(cell) == len(word) && bytes.EqualFold(cell, []byte(word))
+	return len(cell) == len(word) && cell[len(cell)-1]|0x20 == word[len(word)-1]|0x20 && bytes.EqualFold(cell, []byte(word))
 }

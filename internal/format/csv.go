@@ -11,27 +11,15 @@ const MaxColumns = 16384
 // ErrOpenQuote is the fault of a record with a quoted cell that never ends.
 var ErrOpenQuote = errors.New("a quote is never closed")
 
-// Slack is the number of bytes that can be read past the last cell of Cells.Text,
-// so that a short cell can be loaded as one word.
-const Slack = 8
-
 // Cells is one CSV record, split and unquoted. Padding is kept: see Trim. The
 // zero value is ready for Split, and its memory is used again by each call.
 type Cells struct {
-	// Cell i is Text[Bounds[i]+1:Bounds[i+1]]. Text may be the data that was split.
-	Text   []byte
-	Bounds []int32
-	// Lines is the number of lines that the record covers.
-	Lines int
+	Spans     // whose Text may be the data that was split
+	Lines int // the number of lines that the record covers
 
-	unquoted []byte
+	marks, before, after []int32
+	unquoted             []byte
 }
-
-// Len returns the number of cells.
-func (c *Cells) Len() int { return len(c.Bounds) - 1 }
-
-// At returns cell i, which is valid until the next Split.
-func (c *Cells) At(i int) []byte { return c.Text[c.Bounds[i]+1 : c.Bounds[i+1]] }
 
 // Strings returns a copy of the cells.
 func (c *Cells) Strings() []string {
@@ -61,16 +49,23 @@ func (c *Cells) Split(l *Layout, data []byte) (n int, err error) {
 	if l.BareQuotes {
 		d.Stop = '\n'
 	}
-	bounds, end := d.Scan(append(c.Bounds[:0], -1), data)
-	c.Bounds = bounds
-	if end < len(data) && data[end] == '"' {
-		return c.splitQuoted(l.Separator, data)
+	marks, end := d.Scan(append(c.marks[:0], -1), data)
+	quotes := end < len(data) && data[end] == '"'
+	if quotes {
+		d.Marks[0], d.Stop = '"', '\n'
+		marks, end = d.Scan(marks[:1], data)
 	}
 	n = min(end+1, len(data))
 	if end > 0 && data[end-1] == '\r' {
 		end--
 	}
-	c.Text, c.Bounds, c.Lines = data, append(bounds, int32(end)), 1
+	marks = append(marks, int32(end))
+	c.marks, c.Text, c.Lines = marks, data, 1
+	if !quotes {
+		c.Before, c.After = marks[:len(marks)-1], marks[1:]
+	} else if !c.splitSimplyQuoted(data) {
+		return c.splitQuoted(l.Separator, data)
+	}
 	if end+Slack > len(data) {
 		c.keep(append(c.unquoted[:0], data[:end]...))
 	}
@@ -82,9 +77,34 @@ func (c *Cells) keep(text []byte) {
 	c.Text = c.unquoted
 }
 
+// splitSimplyQuoted finds the cells in place, given marks at the line's quotes
+// as well. It reports false unless each quote is the first or the last byte of
+// a cell that has two.
+func (c *Cells) splitSimplyQuoted(data []byte) bool {
+	marks, last := c.marks, len(c.marks)-1
+	isQuote := func(i int) bool { return i < last && data[marks[i]] == '"' }
+	before, after := c.before[:0], c.after[:0]
+	for i := 0; i < last; i++ {
+		from, to := marks[i], marks[i+1]
+		if isQuote(i + 1) {
+			if to != from+1 {
+				return false
+			}
+			for i += 2; i < last && !isQuote(i); i++ {
+			}
+			if i == last || marks[i+1] != marks[i]+1 || isQuote(i+1) {
+				return false
+			}
+			from, to = to, marks[i]
+		}
+		before, after = append(before, from), append(after, to)
+	}
+	c.before, c.after, c.Before, c.After = before, after, before, after
+	return true
+}
+
 func (c *Cells) splitQuoted(separator byte, data []byte) (n int, err error) {
-	text := c.unquoted[:0]
-	c.Bounds = c.Bounds[:1]
+	text, marks := c.unquoted[:0], c.marks[:1]
 	for more := true; more; {
 		cell := nextCell(separator, data, n)
 		if cell.escaped {
@@ -95,12 +115,13 @@ func (c *Cells) splitQuoted(separator byte, data []byte) (n int, err error) {
 		if cell.open {
 			err = ErrOpenQuote
 		}
-		c.Bounds = append(c.Bounds, int32(len(text)))
+		marks = append(marks, int32(len(text)))
 		text = append(text, separator)
 		more = cell.end < len(data) && data[cell.end] != '\n'
 		n = min(cell.end+1, len(data))
 	}
 	c.keep(text)
+	c.marks, c.Before, c.After = marks, marks[:len(marks)-1], marks[1:]
 	c.Lines = 1 + bytes.Count(data[:n-1], []byte{'\n'})
 	return n, err
 }

@@ -48,8 +48,9 @@ type span struct{ from, to int32 }
 type Document struct {
 	Tokens []Token // the members of the record, which has no token of its own
 
-	text []byte // a copy of the record, followed by Slack zeros; strings are unescaped in place
-	size int
+	text      []byte // a copy of the record, followed by Slack zeros; strings are unescaped in place
+	size      int
+	unescaped []byte
 }
 
 // Key returns the key of a member of an object.
@@ -103,7 +104,7 @@ func (d *Document) members(i int, closer byte, depth int) (_ int, err error) {
 			if text[i] != '"' {
 				return i, d.unexpected(i)
 			}
-			if end := stringStop(text, i+1); text[end] == '"' {
+			if end := plainEnd(text, i+1); text[end] == '"' {
 				t.key, i = span{int32(i + 1), int32(end)}, end+1
 			} else if t.key, i, err = d.unescape(i+1, end); err != nil {
 				return i, err
@@ -117,7 +118,7 @@ func (d *Document) members(i int, closer byte, depth int) (_ int, err error) {
 		switch text[i] {
 		case '"':
 			t.Kind = String
-			if end := stringStop(text, i+1); text[end] == '"' {
+			if end := plainEnd(text, i+1); text[end] == '"' {
 				t.value, i = span{int32(i + 1), int32(end)}, end+1
 			} else {
 				t.value, i, err = d.unescape(i+1, end)
@@ -170,22 +171,12 @@ const (
 	highBits = 0x8080808080808080
 )
 
-// stringStop returns the position of the next quote, backslash or zero.
-func stringStop(text []byte, i int) int {
-	for ; ; i += 8 {
-		w := binary.LittleEndian.Uint64(text[i:])
-		if found := ((w ^ '"'*lowBits - lowBits) | (w ^ '\\'*lowBits - lowBits) | (w - lowBits)) &^ w & highBits; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-	}
-}
-
 // skipDigits returns the position of the next byte that is not a digit.
 func skipDigits(text []byte, i int) int {
 	for ; ; i += 8 {
-		w := binary.LittleEndian.Uint64(text[i:]) ^ '0'*lowBits
+		w := binary.LittleEndian.Uint64(text[i:i+8]) ^ '0'*lowBits
 		if found := (w | (w + 0x76*lowBits)) & highBits; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
+			return i + bits.TrailingZeros64(found)>>3
 		}
 	}
 }
@@ -204,7 +195,7 @@ func literal(text []byte, start int) (TokenKind, int) {
 	end := skipDigits(text, i)
 	if end == i {
 		for _, k := range keywords {
-			if _, found := cutPrefix(text[start:], k.text); found {
+			if hasPrefix(text[start:], k.text) {
 				return k.kind, start + len(k.text)
 			}
 		}

@@ -2,6 +2,8 @@ package format
 
 import (
 	"bytes"
+	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/buger/jsonparser"
@@ -10,18 +12,23 @@ import (
 // unescape finishes the string that begins at from and is plain up to i. It
 // returns the string's content and the position after its closing quote.
 func (d *Document) unescape(from, i int) (span, int, error) {
-	for d.text[i] == '\\' && i+1 < d.size {
-		i = stringStop(d.text, i+2)
-	}
-	if d.text[i] == '\\' {
-		return span{}, i, ErrTruncated
-	}
-	if d.text[i] != '"' {
-		return span{}, i, d.unexpected(i)
+	for d.text[i] != '"' { // a raw tab is not JSON, but its meaning is plain
+		if d.text[i] == '\\' {
+			i++
+		}
+		if i >= d.size {
+			return span{}, i, ErrTruncated
+		}
+		i = plainEnd(d.text, i+1)
 	}
 	raw := d.text[from:i]
-	var buffer [256]byte
-	plain, err := jsonparser.Unescape(raw, buffer[:])
+	d.unescaped = slices.Grow(d.unescaped[:0], len(raw))
+	plain, err := jsonparser.Unescape(raw, d.unescaped)
+	if err != nil { // half of a surrogate pair, as where text was cut short, is still JSON
+		var s string
+		err = json.Unmarshal(d.text[from-1:i+1], &s)
+		plain = []byte(s)
+	}
 	if err != nil {
 		return span{}, i, d.unexpected(from)
 	}

@@ -137,7 +137,7 @@ func parseFormatted(cell []byte, point byte, thousands string) (x float64, ok bo
 
 func cutPrefix(text []byte, prefixes ...string) (rest []byte, found bool) {
 	for _, p := range prefixes {
-		if len(text) >= len(p) && string(text[:len(p)]) == p {
+		if hasPrefix(text, p) {
 			return text[len(p):], true
 		}
 	}
@@ -155,10 +155,7 @@ func countDigits(text []byte) (n int) {
 // for 5.0, and 100000 for 1e+05. Text that may be an id, such as 007 or 12e4,
 // and integers too long for a float64 keep their spelling.
 func AppendCode(dst, cell []byte, decimalComma bool) []byte {
-	point := byte('.')
-	if decimalComma {
-		point = ','
-	}
+	point := decimalPoint(decimalComma)
 	digits, _ := cutPrefix(cell, "-")
 	whole := countDigits(digits)
 	if whole == 0 || whole == len(digits) {

@@ -12,6 +12,15 @@ var (
 		"(a tag must begin with ' or touch the |)")
 )
 
+// IsRecord reports whether a line of a format other than CSV is a record, and
+// not blank or a comment.
+func (k Kind) IsRecord(line []byte) bool {
+	if line = Trim(line); len(line) == 0 {
+		return false
+	}
+	return line[0] != '#' || k != LIBSVM && (k != VW || bytes.IndexByte(line, '|') >= 0)
+}
+
 // A Head is what a line of VW or LIBSVM text has before its features. A part
 // that is left out is nil.
 type Head struct{ Label, Weight, Base, Tag []byte }

@@ -43,7 +43,7 @@ func (m Moment) midnight() time.Time {
 func ParseTime(cell []byte, order DateOrder) (Moment, error) {
 	var m Moment
 	r := timeReader(cell)
-	if r.clock(&m) && r.zone() {
+	if r.clock(&m) && r.end() {
 		return m, nil
 	}
 	m, r = Moment{}, timeReader(cell)
@@ -51,7 +51,7 @@ func ParseTime(cell []byte, order DateOrder) (Moment, error) {
 	if errors.Is(err, ErrNotTime) {
 		return Moment{}, err
 	}
-	if !clocked && len(r) > 0 && (!r.skip("T ,:_") || !r.clock(&m)) || !r.zone() {
+	if !clocked && len(r) > 0 && (!r.skip("T ,:_") || !r.clock(&m)) || !r.end() {
 		return Moment{}, ErrNotTime
 	}
 	if m.Year < 1 || m.Month < 1 || m.Month > 12 || m.Day < 1 || m.Day > 28 && m.midnight().Day() != m.Day {
@@ -73,9 +73,7 @@ func (r *timeReader) date(m *Moment, order DateOrder) (clocked bool, err error) 
 		m.Day = r.day()
 		r.skip(" ,-/")
 		if ahead := *r; ahead.clock(m) {
-			ahead.skip(" ")
-			ahead.zoneName()
-			ahead.skip(" ")
+			ahead.zone()
 			*r, clocked = ahead, true
 		}
 		m.Year = r.year()
@@ -187,20 +185,28 @@ func (r *timeReader) clock(m *Moment) bool {
 	return true
 }
 
-// zone reads an optional zone and reports whether the text ends with it.
-func (r *timeReader) zone() bool {
+// zone reads an optional zone: a name, an offset or both.
+func (r *timeReader) zone() {
 	r.skip(" ")
 	r.zoneName()
 	r.skip(" ")
-	if r.take('+') || r.take('-') {
-		if _, width := r.number(); width == 0 || width > 4 {
-			return false
+	if ahead := *r; ahead.take('+') || ahead.take('-') {
+		if _, width := ahead.number(); width == 0 || width > 4 {
+			return
 		}
-		if r.take(':') {
-			r.number()
+		if ahead.take(':') {
+			ahead.number()
 		}
-		r.skip(" ")
-		r.zoneName()
+		ahead.skip(" ")
+		ahead.zoneName()
+		*r = ahead
+	}
+}
+
+// end reports whether nothing is left but a zone, and perhaps its name in brackets.
+func (r *timeReader) end() bool {
+	if len(*r) > 0 {
+		r.zone()
 	}
 	rest := *r
 	return len(rest) == 0 || (rest[0] == '[' || rest[0] == '(') && bytes.IndexAny(rest, "])") == len(rest)-1

@@ -5,3 +5,7 @@ package format
 func scanChunks(marks []int32, data []byte, base int32, d *Delimiters) (n, stop int) {
 	return scanChunksGo(marks, data, base, d)
 }
+
+func shortNumbers(dst []float64, text []byte, before, after []int32, point byte) bool {
+	return shortNumbersGo(dst, text, before, after, point)
+}

@@ -18,3 +18,15 @@ func scanChunks(marks []int32, data []byte, base int32, d *Delimiters) (n, stop 
 //
 //go:noescape
 func scanChunksAVX2(marks []int32, data []byte, base int32, d *Delimiters) (n, stop int)
+
+func shortNumbers(dst []float64, text []byte, before, after []int32, point byte) bool {
+	if hasAVX2 && len(dst) >= 4 {
+		return shortNumbersAVX2(dst, text, before, after, point)
+	}
+	return shortNumbersGo(dst, text, before, after, point)
+}
+
+// shortNumbersAVX2 is shortNumbersGo for four cells or more.
+//
+//go:noescape
+func shortNumbersAVX2(dst []float64, text []byte, before, after []int32, point byte) bool
