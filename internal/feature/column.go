@@ -30,7 +30,7 @@ func (e *Extractor) assignRoles() {
 	}
 	s := &e.settings
 	assign(func(r *role) { r.label = true }, s.Label)
-	assign(func(r *role) { r.weight = true }, s.Weight)
+	assign(func(r *role) { r.weight = true }, cmp.Or(s.Weight, DefaultWeight))
 	assign(func(r *role) { r.excluded = true }, s.ID)
 	assign(func(r *role) { r.excluded = true }, s.Ignore...)
 	assign(func(r *role) { r.listed = true }, s.Only...)

@@ -20,6 +20,9 @@ const (
 	Multiclass Target = "multiclass"
 )
 
+// DefaultWeight is the weight column of a model that names none. Sampled rows carry it.
+const DefaultWeight = "_freshet_weight"
+
 // Settings is what the user said about the columns. Names match in any letter case.
 type Settings struct {
 	Label  string `json:"label,omitempty"`

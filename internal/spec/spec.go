@@ -38,6 +38,10 @@ type Spec struct {
 	Replicas int           `json:"replicas,omitempty"`
 	LogBytes int64         `json:"log_bytes,omitempty"` // over all partitions
 	Retain   time.Duration `json:"retain,omitempty"`
+
+	// Where else its rows come from.
+	Join     Join     `json:"join,omitzero"`
+	Upstream Upstream `json:"upstream,omitzero"`
 }
 
 // ShardConfig returns the settings of the model's shards.
