@@ -129,6 +129,16 @@ func (c *coder) gradient(g *sgd.Gradient) {
 	for i := range length(c, &g.Samples, 2) {
 		c.sample(&g.Samples[i])
 	}
+	c.curvature(&g.Curvature)
+}
+
+func (c *coder) curvature(h *sgd.Curvature) {
+	c.floats(&h.Offset)
+	for i := range length(c, &h.Columns, 1) {
+		c.moments(&h.Columns[i])
+	}
+	numbers(c, &h.Partial)
+	numbers(c, &h.Sums)
 }
 
 func (c *coder) params(p *sgd.Params) {

@@ -59,6 +59,8 @@ type Gradient struct {
 	Head    []float64
 	Scales  []Scale  // those that Dense was computed in
 	Samples []Sample // one for each column
+
+	Curvature Curvature // for the newton optimizer alone
 }
 
 // A Summary describes a batch. Every table of a model gets every summary, so

@@ -87,6 +87,9 @@ func (c Config) checkUnused() error {
 		return errors.New("a model has factors or a hidden layer, not both")
 	}
 	optimizer := c.optimizerName()
+	if optimizer == newtonName && (!c.Linear() || c.Clip > 0) {
+		return errors.New("the newton optimizer takes no factors, hidden layer or clip")
+	}
 	for _, s := range []struct {
 		name, kind, chosen string
 		set                bool

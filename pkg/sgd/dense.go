@@ -13,6 +13,8 @@ type denseBlock struct {
 	scalers []scaler
 	vectors []float64 // the cells of the intercept's vector, then of each column's
 	head    []float64
+
+	evidence *evidence // for the newton optimizer alone
 }
 
 // Seeds of the vectors that have no key. Keys are below 2³².
@@ -120,7 +122,7 @@ func (t *Table) rescale(column int, next scaler, at *pace) {
 }
 
 func (d *denseBlock) clone() *denseBlock {
-	return &denseBlock{slices.Clone(d.scalers), slices.Clone(d.vectors), slices.Clone(d.head)}
+	return &denseBlock{slices.Clone(d.scalers), slices.Clone(d.vectors), slices.Clone(d.head), d.evidence.clone()}
 }
 
 func scaled(dst, src []float64, by float64) []float64 {

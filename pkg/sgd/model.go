@@ -34,6 +34,7 @@ type Model struct {
 	arch    architecture
 	centred bool
 	clip    float64
+	curver  *curver // nil unless the optimizer needs curvature
 
 	x            input
 	scores       []float64
@@ -47,7 +48,11 @@ func NewModel(c Config) (*Model, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	return &Model{loss: c.loss(), arch: c.architecture(), centred: !c.NoIntercept, clip: c.Clip}, nil
+	m := &Model{loss: c.loss(), arch: c.architecture(), centred: !c.NoIntercept, clip: c.Clip}
+	if c.Optimizer == newtonName {
+		m.curver = newCurver(m.loss)
+	}
+	return m, nil
 }
 
 // Width returns the number of weights for each feature.
@@ -92,7 +97,8 @@ func (m *Model) Gradient(g *Gradient, metrics *Metrics, b *Batch, p *Params) {
 	outputs := m.score(b, p, g.Scales, offset, reach)
 
 	var gain float64
-	if _, derivative := m.loss.units(label); derivative > 0 && g.Rows > 0 {
+	unit, derivative := m.loss.units(label)
+	if derivative > 0 && g.Rows > 0 {
 		gain = 1 / derivative
 	}
 	m.judge(metrics, b, outputs, gain)
@@ -116,6 +122,9 @@ func (m *Model) Gradient(g *Gradient, metrics *Metrics, b *Batch, p *Params) {
 	g.findPeaks(b, len(p.Hashed)/m.Width(p.Shape))
 	if m.clip > 0 {
 		g.clip(m.clip, m.Width(p.Shape))
+	}
+	if m.curver != nil {
+		m.curver.curve(g, b, m.scores, offset, unit)
 	}
 }
 

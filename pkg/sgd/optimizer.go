@@ -22,6 +22,7 @@ const DefaultOptimizer = "averaged"
 
 var optimizers = map[string]func(Config) optimizer{
 	DefaultOptimizer: newAveraged,
+	newtonName:       newNewton,
 	"sgd":            newSGD,
 	"momentum":       newMomentum,
 	"nesterov":       newNesterov,

@@ -33,6 +33,7 @@ func (t *Table) WriteTo(w io.Writer) (int64, error) {
 	out.Section(bulk.Bytes(t.hashed.entries))
 	out.Section(bulk.Bytes(d.vectors))
 	out.Section(bulk.Bytes(d.head))
+	d.evidence.writeTo(&out)
 	return out.N, out.Err
 }
 
@@ -57,9 +58,10 @@ func RestoreTable(data []byte) (*Table, error) {
 		return nil, fmt.Errorf("table snapshot: %w", in.Err)
 	}
 	if t.dense != nil {
-		t.dense = dense
+		dense.evidence, t.dense = t.dense.evidence, dense
 	}
-	if t.width, _ = t.arch.size(t.outputs()); len(in.Data) > 0 || !t.consistent() {
+	t.width, _ = t.arch.size(t.outputs())
+	if dense.evidence != nil && !dense.evidence.readFrom(&in, t) || len(in.Data) > 0 || !t.consistent() {
 		return nil, errors.New("table snapshot: its parts do not agree")
 	}
 	return t, nil
@@ -84,8 +86,8 @@ func (t *Table) consistent() bool {
 // Redivide returns a table for the keys in [first, end), with what the tables of
 // one model have learned of them. The tables are in the order of their keys.
 func Redivide(tables []*Table, first, end uint32) (*Table, error) {
-	if len(tables) == 0 || tables[0].first != 0 || first >= end {
-		return nil, errors.New("the tables do not begin at key 0, or the range is empty")
+	if len(tables) == 0 || tables[0].first != 0 || first > end || end == 0 {
+		return nil, errors.New("the tables do not begin at key 0, or there is no such range")
 	}
 	t := tables[0].blank(first, end)
 	for i, from := range tables {

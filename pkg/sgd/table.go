@@ -48,14 +48,17 @@ func NewTable(c Config, first, end uint32) (*Table, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	if first >= end {
-		return nil, fmt.Errorf("the range of keys from %d to %d is empty", first, end)
+	if first > end || end == 0 {
+		return nil, fmt.Errorf("there is no range of keys from %d to %d", first, end)
 	}
 	t := &Table{config: c, loss: c.loss(), arch: c.architecture(), optimizer: c.optimizer(), first: first, end: end}
 	t.width, _ = t.arch.size(t.outputs())
 	if first == 0 {
 		t.dense = &denseBlock{}
 		t.growDense(0, 0)
+		if c.Optimizer == newtonName {
+			t.dense.evidence = &evidence{}
+		}
 	}
 	return t, nil
 }
@@ -92,6 +95,9 @@ func (t *Table) outputs() int { return t.loss.task().outputs(t.shape.Classes) }
 // p has those too.
 func (t *Table) Pull(p *Params, m *Marks, keys []uint32, s Shape) error {
 	if err := t.checkKeys(keys); err != nil {
+		return err
+	}
+	if err := t.checkRoom(keys, s); err != nil {
 		return err
 	}
 	if err := t.grow(s); err != nil {
@@ -169,6 +175,10 @@ func (t *Table) Step(g *Gradient, m *Marks) error {
 	}
 	t.history.noteDelay(m.steps)
 	t.history.observe(&g.Summary, &t.config, t.loss)
+	if t.dense != nil && t.dense.evidence != nil {
+		t.stepNewton(g, m)
+		return nil
+	}
 	t.restartIfMisled()
 	t.pace = t.history.pace(&t.config, t.loss, g.Rows)
 	weight := g.Labels.Weight / float64(g.Rows) / t.history.Weight
@@ -192,6 +202,9 @@ func (t *Table) checkGradient(g *Gradient, m *Marks) error {
 		sound = sound && finite(g.Dense...) && finite(g.Head...)
 		for _, s := range g.Samples {
 			sound = sound && s.finite()
+		}
+		if t.dense.evidence != nil && g.Rows > 0 {
+			fits = fits && g.Curvature.fits(m, t.width)
 		}
 	}
 	if !fits {

@@ -105,6 +105,25 @@ func (s *Shard) restore(in *bulk.Reader) (err error) {
 	return s.table.Tune(s.config.Learning)
 }
 
+// Divide returns the shards of a model whose weights are all in one table.
+func Divide(c Config, table *sgd.Table, names []Name) ([]*Shard, error) {
+	whole := []*Shard{{config: c, table: table, names: nameTable{list: names}}}
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	shards := make([]*Shard, c.Shards)
+	for i := range shards {
+		var err error
+		if shards[i], err = New(c, i, 1); err == nil {
+			err = shards[i].Load(whole)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return shards, nil
+}
+
 // Load replaces the shard's weights and names by its share of those of a saved
 // model, which may have had any number of shards and must not be learning. The
 // cursors and counts stay, so no row is learned twice or passed over.

@@ -1,0 +1,132 @@
+package sgd
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/freshet/freshet/internal/bulk"
+)
+
+// newton keeps the loss of every row so far to second order, and after each batch
+// moves to the minimum of that sum and the penalties:
+//
+//	H += Σ h·x·xᵀ;   w −= H⁻¹·g
+//
+// With the squared loss that is the exact solution for all the rows so far, in
+// any order and at any staleness, and only a half-life makes it forget.
+//
+// Another loss is expanded at the weights that were pulled, and early ones are
+// poor. So a row counts in proportion to its place in the stream, and a prior
+// that gives standardised weights a deviation of Rate (by default 1) keeps the
+// first steps short. It has the say of one row.
+//
+// A batch moves every weight, its own or not. H belongs to no one weight, so it
+// lives in the dense block, and a cell is the weight alone.
+type newton struct{}
+
+const (
+	newtonName = "newton"
+
+	// newtonWeights bounds a step's time, which is cubic, and a push's size.
+	newtonWeights = 1024
+)
+
+func newNewton(Config) optimizer { return newton{} }
+
+func (newton) stride() int { return 1 }
+
+func (newton) read(weights, marks []float64, c cells, _ *pace) {
+	copy(weights, c.state)
+	clear(marks)
+}
+
+func (newton) step(cells, []float64, []float64, *pace) { panic("sgd: newton steps a whole table") }
+
+func (newton) assign(c cells, weights []float64, _ *pace) { copy(c.state, weights) }
+
+// Divisible reports whether the keys may be divided among tables. If not, the
+// table that holds the dense block must hold them all, and any other none.
+func (c Config) Divisible() bool { return c.Optimizer != newtonName }
+
+// checkRoom returns an error if a pull would take newton past its limit.
+func (t *Table) checkRoom(keys []uint32, s Shape) error {
+	if t.config.Divisible() {
+		return nil
+	}
+	if t.dense == nil {
+		if len(keys) > 0 {
+			return fmt.Errorf("the %s optimizer needs all its keys in one table", newtonName)
+		}
+		return nil
+	}
+	features := 1 + max(s.Columns, t.shape.Columns) + t.Keys() + len(keys)
+	for _, key := range t.hashed.keys {
+		if _, known := slices.BinarySearch(keys, key); known {
+			features--
+		}
+	}
+	if n := features * t.loss.task().outputs(max(s.Classes, t.shape.Classes)); n > newtonWeights {
+		return fmt.Errorf("the %s optimizer takes at most %d weights, and these rows bring the model to %d: "+
+			"ignore the columns with many categories, or use another optimizer", newtonName, newtonWeights, n)
+	}
+	return nil
+}
+
+// stepNewton is Step for a table that has evidence, and has observed g's summary.
+func (t *Table) stepNewton(g *Gradient, m *Marks) {
+	e, rows := t.dense.evidence, float64(g.Rows)
+	if !isQuadratic(t.loss) {
+		e.fade(1 - rows/t.history.Age)
+	} else if t.config.HalfLife > 0 {
+		e.fade(math.Exp2(-rows / t.config.HalfLife))
+	}
+	t.gather(g, m)
+	t.widenGains(g, m.slots)
+	t.refit()
+}
+
+func (t *Table) gather(g *Gradient, m *Marks) {
+	e := t.dense.evidence
+	e.grow(t.shape.Columns, t.Keys(), t.width)
+	e.add(g, m.slots, t.history.Offset)
+}
+
+// refit sets the scales and weights to those that suit the evidence best.
+func (t *Table) refit() {
+	e, c := t.dense.evidence, &t.config
+	e.blends = append(e.blends[:0], blend{})
+	for j, column := range e.Columns {
+		scale := column.Seen.scale(!c.NoIntercept)
+		t.dense.scalers[j].Scale = scale
+		e.blends = append(e.blends, blend{column.Term, column.Term + 1, column.Origin - scale.Centre})
+	}
+	for _, term := range e.Keys {
+		e.blends = append(e.blends, blend{a: term})
+	}
+	e.gains = bulk.Resize(e.gains, len(e.blends))
+	for j := range e.gains {
+		e.gains[j] = t.featureGain(j)
+	}
+	if c.NoIntercept {
+		e.gains[0] = 0
+	}
+	e.shape()
+
+	var prior float64
+	unit, derivative := t.loss.units(t.history.Label.Scale)
+	if !isQuadratic(t.loss) && unit > 0 {
+		deviation := max(cmp.Or(c.Rate, 1), 1e-30)
+		prior = t.history.Weight * derivative / unit / (deviation * deviation)
+	}
+	e.bowl.penalise(0, 0, prior)
+	for j, gain := range e.gains[1:] {
+		e.bowl.penalise(1+j, e.Weight*c.L1*gain, prior+e.Weight*c.L2*gain*gain)
+	}
+	e.w = bulk.Resize(e.w, e.bowl.n)
+	if e.bowl.minimise(e.w); unit == 0 || !finite(e.w...) { // the labels have yet to vary
+		clear(e.w)
+	}
+	t.assignAll(e.w)
+}
