@@ -62,6 +62,8 @@ func (e *curver) curve(g *Gradient, b *Batch, scores []float64, offset, unit flo
 	if isQuadratic(e.loss) {
 		c.Offset, within, e.furthest = g.Labels.Mean, nil, 0
 		fill(scores, c.Offset)
+	} else if e.bend == nil { // the floor is all its curvature, and stands for the density at the corner
+		e.furthest = unit
 	}
 	e.load(b, len(g.Hashed)/e.width, within)
 	e.addPresence(c, b)

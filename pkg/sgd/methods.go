@@ -3,6 +3,7 @@ package sgd
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/optimize"
@@ -113,6 +114,31 @@ func coordinateSteps(p *problem, _ Solver) stepper {
 					}
 				}
 			}
+		}
+		if p.width > 1 {
+			p.level(step)
+		}
+	}
+}
+
+// level adds to a step the shift of each feature's vector that makes its penalty
+// least. No probability changes with it, so single weights would only creep there.
+// The best shift is the median of the weights, where the penalty has corners, and
+// of the minima of its pieces.
+func (p *problem) level(step []float64) {
+	var points []float64
+	for j, l2 := range p.l2 {
+		vector := step[j*p.width:][:p.width]
+		points = append(points[:0], vector...)
+		floats.Add(points, p.weight[j*p.width:][:p.width])
+		width, mean := float64(p.width), floats.Sum(points)/float64(p.width)
+		for below := range p.width + 1 {
+			points = append(points, mean+p.l1[j]*(width-2*float64(below))/(width*max(l2, 1e-100)))
+		}
+		slices.Sort(points)
+		shift := points[p.width]
+		for k, w := range p.weight[j*p.width:][:p.width] {
+			vector[k] = (w + vector[k] - shift) - w
 		}
 	}
 }

@@ -172,8 +172,14 @@ func TestLearningGoesOnFromASolution(t *testing.T) {
 			table, _ := s.slice(0, 4000).solve(t, c, Solver{Method: "newton"})
 			before, _ := s.objective(c, s.coefficients(t, table))
 			s.slice(4000, 4200).stream(t, table, 100, 0)
-			if after, _ := s.objective(c, s.coefficients(t, table)); !(after < 1.01*before) || after == before {
-				t.Errorf("%s, %s: 200 more rows took the objective from %g to %g", loss, optimizer, before, after)
+			after, _ := s.objective(c, s.coefficients(t, table))
+
+			// A rule's own noise is no harm done by its start.
+			table = emptyTable(t, c)
+			s.stream(t, table, 100, 0)
+			alone, _ := s.objective(c, s.coefficients(t, table))
+			if !(after < 1.01*alone) || after == before || c.optimizerName() == DefaultOptimizer && after > 1.01*before {
+				t.Errorf("%s, %s: 200 more rows took the objective from %g to %g; with no solver it gets to %g", loss, optimizer, before, after, alone)
 			}
 		}
 	}
