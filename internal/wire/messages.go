@@ -147,7 +147,7 @@ func (c *coder) params(p *sgd.Params) {
 	numbers(c, &p.Dense)
 	numbers(c, &p.Head)
 	c.scales(&p.Scales)
-	c.floats(&p.Label.Centre, &p.Label.Spread, &p.Offset)
+	c.floats(&p.Label.Centre, &p.Label.Spread, &p.Offset, &p.Unit)
 	numbers(c, &p.Constant)
 }
 

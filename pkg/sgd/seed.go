@@ -69,17 +69,18 @@ func (s *seeding) finish(t *Table, b *Batch, p *problem) {
 }
 
 // rehearse gives the optimizer the history of a stream at its minimum: gradients
-// that cancel, and whose squares add up to those of noise. It moves no weight.
+// that cancel, and whose squares add up to those of noise in each pass. After one
+// pass alone, steps would be long enough to shake a solution loose. It moves no weight.
 func (t *Table) rehearse(noise []float64) {
-	const steps = 64
+	const steps, passes = 64, 4.0
 	t.history.Steps = steps
-	at := t.history.pace(&t.config, t.loss, int(math.Ceil(t.history.Rows/steps)))
+	at := t.history.pace(&t.config, t.loss, int(math.Ceil(t.history.Rows*passes/steps)))
 	at.unit = 0
 	t.eachRun(func(first int, c cells) {
 		n := len(c.gain)
 		t.weights, t.marks = bulk.Resize(t.weights, n), bulk.Resize(t.marks, n)
 		for step := range steps {
-			t.gradient = scaled(t.gradient, noise[first:][:n], float64(step%2*2-1)/math.Sqrt(steps))
+			t.gradient = scaled(t.gradient, noise[first:][:n], float64(step%2*2-1)*math.Sqrt(passes/steps))
 			t.optimizer.read(t.weights, t.marks, c, &at)
 			t.optimizer.step(c, t.gradient, t.marks, &at)
 		}
