@@ -110,7 +110,7 @@ func (t *Table) widenGains(g *Gradient, slots []uint32) {
 			peak = g.Peaks[i]
 		}
 		if gain := &t.entry(slot)[t.vectorFloats()]; peak >= smallestPeak && (*gain == 0 || *gain > 1/peak) {
-			*gain = 1 / peak
+			*gain = withDoubt(1/peak, false)
 		}
 	}
 }
