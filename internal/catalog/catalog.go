@@ -46,8 +46,9 @@ type Model struct {
 	Phase    Phase     `json:"phase"`
 	Created  time.Time `json:"created"`
 	Spec     spec.Spec `json:"spec"`
-	Original spec.Spec `json:"original"` // as created, so that create can be repeated after an update
-	Revision uint64    `json:"-"`        // changes with any of the above
+	Original spec.Spec `json:"original"`           // as created, so that create can be repeated after an update
+	Rollback *Rollback `json:"rollback,omitempty"` // the latest
+	Revision uint64    `json:"-"`                  // changes with any of the above
 }
 
 // A name goes into subjects, keys and the names of folders.
@@ -193,6 +194,10 @@ func (c Catalog) finish(ctx context.Context, entry Entry[Model], m Model, r Reso
 // Update changes a model's settings. Every role then starts on it afresh, from
 // a checkpoint. change may be called several times.
 func (c Catalog) Update(ctx context.Context, name string, change func(*spec.Spec) error) (Model, error) {
+	return c.amend(ctx, name, func(m *Model) error { return change(&m.Spec) })
+}
+
+func (c Catalog) amend(ctx context.Context, name string, change func(*Model) error) (Model, error) {
 	for range maxConflicts {
 		entry, m, err := c.read(ctx, name)
 		if err != nil {
@@ -201,7 +206,7 @@ func (c Catalog) Update(ctx context.Context, name string, change func(*spec.Spec
 		if m.Phase != Ready {
 			return Model{}, c.notFound(ctx, name)
 		}
-		if err := change(&m.Spec); err != nil {
+		if err := change(&m); err != nil {
 			return Model{}, err
 		}
 		if m.Revision, err = entry.Swap(ctx, m.Revision, m); !errors.Is(err, ErrConflict) {

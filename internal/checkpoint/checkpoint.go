@@ -44,6 +44,7 @@ type Checkpoint struct {
 
 	Learned  uint64 `json:"rows_learned"`
 	Rejected uint64 `json:"rows_rejected"`
+	Rollback uint64 `json:"rollback,omitempty"` // the number of the last that it has been through
 }
 
 // A Store is the bucket of one shard. Each has its own, so that its owner can
@@ -54,7 +55,15 @@ type Store struct {
 	Shard int
 }
 
-func (s Store) bucket() string { return fmt.Sprintf("freshet_%s_checkpoints_%d", s.Model, s.Shard) }
+// WholeModels, as a Store's Shard, is the bucket of a model's named snapshots.
+const WholeModels = -1
+
+func (s Store) bucket() string {
+	if s.Shard == WholeModels {
+		return "freshet_" + s.Model + "_snapshots"
+	}
+	return fmt.Sprintf("freshet_%s_checkpoints_%d", s.Model, s.Shard)
+}
 
 // Create makes the bucket. It is safe to repeat.
 func (s Store) Create(ctx context.Context, replicas int) error {
@@ -106,6 +115,15 @@ func (s Store) Save(ctx context.Context, write func(io.Writer) error) (Checkpoin
 		return Checkpoint{}, err
 	}
 	return Checkpoint{Name: meta.Name, Time: now, Bytes: info.Size}, nil
+}
+
+// Remove deletes one checkpoint.
+func (s Store) Remove(ctx context.Context, c Checkpoint) error {
+	objects, err := s.Conn.JS.ObjectStore(ctx, s.bucket())
+	if err != nil {
+		return err
+	}
+	return objects.Delete(ctx, c.Name)
 }
 
 // Load calls restore on the newest of kept that is whole, and returns kept from

@@ -156,6 +156,9 @@ func (c *Client) remove(ctx context.Context, m catalog.Model) error {
 			return err
 		}
 	}
+	if err := m.Snapshots(c.Conn).Delete(ctx); err != nil {
+		return err
+	}
 	return m.Log(c.Conn).Delete(ctx)
 }
 

@@ -15,6 +15,7 @@ type Scorer struct {
 	batch  sgd.Batch
 	params sgd.Params
 	out    []float64
+	scores []float64
 }
 
 // NewScorer returns a scorer for models that learn as c says.

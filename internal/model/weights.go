@@ -13,6 +13,7 @@ import (
 // both predict alike. Any number of scorers may read it between calls of Apply.
 type Weights struct {
 	dense sgd.Params
+	sum   uint64 // a hash of dense
 	parts []part
 }
 
@@ -22,6 +23,7 @@ type part struct {
 	width   int
 	slots   map[uint32]int32
 	vectors []float32
+	sum     uint64 // of hashVector over the keys
 }
 
 // NewWeights returns the weights of a model that has learned nothing.
@@ -48,16 +50,19 @@ func (m *Model) Weights() *Weights {
 func (w *Weights) Apply(index int, c *sgd.Changes) {
 	p := &w.parts[index]
 	if c.Whole || p.slots == nil {
-		p.slots, p.vectors = make(map[uint32]int32, len(c.Keys)), make([]float32, 0, len(c.Hashed))
+		p.slots, p.vectors, p.sum = make(map[uint32]int32, len(c.Keys)), make([]float32, 0, len(c.Hashed)), 0
 	}
 	if len(c.Keys) > 0 {
 		p.width = len(c.Hashed) / len(c.Keys)
 	}
 	for i, key := range c.Keys {
 		vector := c.Hashed[i*p.width:][:p.width]
+		p.sum += hashVector(key, vector)
 		if !c.Whole {
 			if slot, ok := p.slots[key]; ok {
-				copy(p.vectors[int(slot)*p.width:], vector)
+				old := p.vectors[int(slot)*p.width:][:p.width]
+				p.sum -= hashVector(key, old)
+				copy(old, vector)
 				continue
 			}
 		}
@@ -67,6 +72,15 @@ func (w *Weights) Apply(index int, c *sgd.Changes) {
 		w.dense = c.Params
 		w.dense.Hashed, w.dense.Dense, w.dense.Head = nil, slices.Clone(c.Dense), slices.Clone(c.Head)
 		w.dense.Scales, w.dense.Constant = slices.Clone(c.Scales), slices.Clone(c.Constant)
+		w.sum = hashDense(&w.dense)
+	}
+}
+
+// Take moves one shard's weights from other to w, in no time. So a whole shard
+// can be applied to other while w is being read.
+func (w *Weights) Take(index int, other *Weights) {
+	if w.parts[index] = other.parts[index]; index == 0 {
+		w.dense, w.sum = other.dense, other.sum
 	}
 }
 

@@ -75,6 +75,9 @@ func (h *holder) restore(ctx context.Context) error {
 	}
 	progress := h.shard.Progress()
 	h.saved, h.savedAt = progress.Tally.Batches, time.Now()
+	if err := h.rollBack(ctx); err != nil {
+		return err
+	}
 	h.log.Info("holding the shard", zap.Uint64("epoch", h.lease.epoch), zap.Uint64("rows", progress.Tally.Learned))
 	h.report(nil)
 	return nil

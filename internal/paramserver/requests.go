@@ -52,6 +52,11 @@ func (h *holder) expose(ctx context.Context) (withdraw func(), err error) {
 		}
 		subs = append(subs, sub)
 	}
+	changes, err := h.exposeChanges(ctx, at)
+	if err != nil {
+		return withdraw, err
+	}
+	subs = append(subs, changes)
 	sub, err := wire.Expose(h.conn, at, h.shard, h.lease.valid)
 	if err == nil {
 		subs = append(subs, sub)

@@ -28,6 +28,8 @@ type saver struct {
 	whole []checkpoint.Checkpoint // those kept that are not known to be damaged, newest first
 	saved uint64                  // how many batches the newest has
 
+	rolledBack uint64 // the number of the last rollback that the weights have been through
+
 	savedAt, failedAt, trimmedAt time.Time
 }
 
@@ -106,6 +108,7 @@ func needs(kept []checkpoint.Checkpoint, partitions int) []uint64 {
 func (h *holder) checkpoint(ctx context.Context) error {
 	began, store, frozen := time.Now(), h.model.Checkpoints(h.conn, h.index), h.shard.Clone()
 	c, saveErr := Save(ctx, store, frozen)
+	c.Rollback = h.rolledBack
 	kept := h.whole
 	if saveErr == nil {
 		kept = append([]checkpoint.Checkpoint{c}, kept[:min(len(kept), checkpoint.Kept-1)]...)

@@ -76,6 +76,13 @@ func (m *Model) Predict(dst []float64, b *Batch, p *Params) []float64 {
 	return dst
 }
 
+// Scores appends what Predict would pass through the loss's link: for each row,
+// one number, such as the log-odds, or under softmax one for each class.
+func (m *Model) Scores(dst []float64, b *Batch, p *Params) []float64 {
+	m.score(b, p, p.Scales, p.Offset, farthest)
+	return append(dst, m.scores...)
+}
+
 // Evaluate sets metrics to those of the predictions for b.
 func (m *Model) Evaluate(metrics *Metrics, b *Batch, p *Params) {
 	var labels Labels

@@ -30,6 +30,8 @@ type Shard struct {
 	line    []waiter
 	unused  sgd.Marks // of pulls that get no ticket
 
+	stepped chan struct{} // closed by the next push; nil while nobody watches
+
 	// Positions given out by Changes. Those up to base belong to an earlier table.
 	base, newest uint64
 }
@@ -204,4 +206,15 @@ func (s *Shard) Changes(c *sgd.Changes, since uint64) {
 	s.table.Changes(c, max(since, s.base)-s.base)
 	c.Next += s.base
 	s.newest = c.Next
+}
+
+// Watch returns how many batches and rows the shard has learned, and a channel
+// that the next push closes.
+func (s *Shard) Watch() (batches, rows uint64, stepped <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stepped == nil {
+		s.stepped = make(chan struct{})
+	}
+	return s.tally.Batches, s.tally.Learned, s.stepped
 }

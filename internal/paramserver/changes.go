@@ -1,0 +1,103 @@
+package paramserver
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+
+	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/wire"
+)
+
+const (
+	changesKind = "changes"
+
+	// A poll that has nothing to be told is held for so long. Until one comes,
+	// serving costs a shard nothing.
+	holdTime = time.Second
+
+	// lull is a time without a push that ends a poll's rest, so that the last rows
+	// of a flood are served as promptly as those of a trickle.
+	lull = 25 * time.Millisecond
+
+	maxPolls = 1024 // held at once
+)
+
+// Changes sets u to what a copy of the shard's weights lacks. If that is
+// nothing, it first waits up to a second for a push.
+func (r Remote) Changes(ctx context.Context, poll wire.Poll, u *wire.Update) error {
+	answer, err := r.call(ctx, changesKind, poll.Encode())
+	if err != nil {
+		return err
+	}
+	return u.Decode(answer)
+}
+
+// exposeChanges answers polls. Unlike other requests they wait, so each has a goroutine.
+func (h *holder) exposeChanges(ctx context.Context, at wire.Address) (*nats.Subscription, error) {
+	held := make(chan struct{}, maxPolls)
+	return h.conn.Subscribe(at.Subject(changesKind), func(msg *nats.Msg) {
+		if msg.Reply == "" || !h.lease.valid() || len(held) == cap(held) {
+			return
+		}
+		held <- struct{}{}
+		go func() {
+			defer func() { <-held }()
+			err := wire.Answer(h.conn, msg, func(request []byte, w io.Writer) error { return h.answerChanges(ctx, request, w) })
+			if err != nil && ctx.Err() == nil {
+				h.trouble.Warn("cannot send weights to a server", zap.Error(err))
+			}
+		}()
+	})
+}
+
+func (h *holder) answerChanges(ctx context.Context, request []byte, w io.Writer) error {
+	var poll wire.Poll
+	if err := poll.Decode(request); err != nil {
+		return err
+	}
+	if poll.Epoch != h.lease.epoch {
+		poll.Next = 0
+	}
+	u := wire.Update{Copy: poll.Copy, Changed: poll.Next == 0 || h.awaitNews(ctx, poll)}
+	if !h.lease.valid() {
+		return errors.New("the shard's lease has run out")
+	}
+	if u.Changed {
+		// The counts are read first: if a push comes between, the next poll finds them behind.
+		u.Batches, u.Rows, _ = h.shard.Watch()
+		h.shard.Changes(&u.Changes, poll.Next)
+		u.Epoch, u.Next = h.lease.epoch, u.Changes.Next
+	}
+	_, err := w.Write(u.Encode())
+	return err
+}
+
+// awaitNews reports whether, within holdTime, there are changes that the poll is ready for.
+func (h *holder) awaitNews(ctx context.Context, poll wire.Poll) bool {
+	rested := time.Now().Add(time.Duration(poll.RestMillis) * time.Millisecond)
+	ctx, cancel := context.WithTimeout(ctx, holdTime)
+	defer cancel()
+	batches, _, stepped := h.shard.Watch()
+	if batches == poll.Batches {
+		select {
+		case <-stepped:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	for time.Now().Before(rested) {
+		before, _, _ := h.shard.Watch()
+		if broker.Sleep(ctx, min(lull, time.Until(rested))) != nil {
+			return false
+		}
+		if after, _, _ := h.shard.Watch(); after == before {
+			break
+		}
+	}
+	return true
+}
