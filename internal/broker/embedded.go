@@ -97,6 +97,12 @@ func claim(dir string) (path string, release func() error, err error) {
 // URL returns the address that other processes connect to.
 func (s *Server) URL() string { return s.nats.ClientURL() }
 
+// Exposed reports whether other machines can connect without credentials.
+func (s *Server) Exposed() bool {
+	address, listening := s.nats.Addr().(*net.TCPAddr)
+	return listening && !address.IP.IsLoopback() && s.options.Token == "" && s.options.Password == ""
+}
+
 // Connect returns a connection that bypasses the network.
 func (s *Server) Connect(log *zap.Logger) (*Conn, error) {
 	return dial("", log, nats.InProcessServer(s.nats),

@@ -30,7 +30,7 @@ type Status struct {
 
 	// These are null before the first row, and while shard 0 has no owner.
 	ProgressiveLoss *float64 `json:"progressive_loss"`
-	BaselineLoss    *float64 `json:"baseline_loss"` // of the constant predictor
+	ConstantLoss    *float64 `json:"constant_loss"`
 	MeanStaleness   float64  `json:"mean_staleness"`
 
 	Lag          uint64            `json:"lag"` // messages stored, and not yet learned by every shard
@@ -40,8 +40,10 @@ type Status struct {
 	Partitions   []PartitionStatus `json:"partitions"`
 	Problems     []string          `json:"problems"` // whatever stops learning, or will
 
-	Tally  shard.Tally `json:"-"` // shard 0's, which has every metric
-	broken error
+	Tally shard.Tally `json:"-"` // shard 0's, which has every metric
+
+	broken  error // the log lacks rows
+	failing error // a role fails each time that it tries its part
 }
 
 // ShardStatus is how a shard stands. One that is not live has its newest checkpoint's counts.
@@ -160,6 +162,9 @@ func (s *Status) addMembers(workers, servers []member.Member) {
 			for _, topic := range slices.Sorted(maps.Keys(m.Problems)) {
 				if part, ours := strings.CutPrefix(topic, s.ID+"/"); ours {
 					s.problem("%s: %s", part, m.Problems[topic])
+					if role == member.Worker || slices.ContainsFunc(s.Shards, func(sh ShardStatus) bool { return !sh.Live }) {
+						s.failing = errors.New(s.Problems[len(s.Problems)-1])
+					}
 				}
 			}
 		}
@@ -182,7 +187,7 @@ func (s *Status) addShards() {
 	}
 	s.Tally = s.Shards[0].tally
 	if metrics := &s.Tally.Metrics; metrics.Weight > 0 {
-		s.ProgressiveLoss, s.BaselineLoss = new(metrics.MeanLoss()), new(metrics.MeanBaseline())
+		s.ProgressiveLoss, s.ConstantLoss = new(metrics.MeanLoss()), new(metrics.MeanBaseline())
 	}
 	s.MeanStaleness = s.Tally.MeanStaleness()
 	if s.Tally.Lost > 0 {

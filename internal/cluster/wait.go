@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,9 +11,16 @@ import (
 
 	"github.com/freshet/freshet/internal/broker"
 	"github.com/freshet/freshet/internal/catalog"
+	"github.com/freshet/freshet/internal/model"
 	"github.com/freshet/freshet/internal/rowlog"
 	"github.com/freshet/freshet/pkg/shard"
 )
+
+// failurePatience is longer than a role goes on reporting a failure that has mended.
+const failurePatience = 6 * time.Second
+
+// ErrStopped means that a role keeps failing, and rows will not be learned until someone steps in.
+var ErrStopped = errors.New("learning has stopped")
 
 // Wait returns once every shard has learned every row stored before the call,
 // with a status that shows it. It says what holds it up, and fails only if
@@ -36,11 +44,14 @@ func (c *Client) ends(ctx context.Context, m catalog.Model) (ends []rowlog.Exten
 func (c *Client) waitFor(ctx context.Context, m catalog.Model, ends []rowlog.Extent) (s Status, err error) {
 	behind := func(sh ShardStatus) bool { return !sh.Live || !past(sh.needs, ends) }
 	waiting := broker.NewReminder(c.log)
-	for began := time.Now(); ; {
+	for began, healthy := time.Now(), time.Now(); ; {
 		err = broker.Retry(ctx, c.log, func() (err error) {
 			s, err = c.Status(ctx, m)
 			return err
 		})
+		if s.failing == nil {
+			healthy = time.Now()
+		}
 		switch {
 		case err != nil:
 			return s, err
@@ -48,6 +59,8 @@ func (c *Client) waitFor(ctx context.Context, m catalog.Model, ends []rowlog.Ext
 			return s, s.broken
 		case !slices.ContainsFunc(s.Shards, behind):
 			return s, nil
+		case time.Since(healthy) > failurePatience:
+			return s, fmt.Errorf("%w: %w", ErrStopped, s.failing)
 		case len(s.Problems) > 0 && time.Since(began) > time.Second:
 			waiting.Warn("waiting for rows to be learned", zap.Strings("problems", s.Problems))
 		}
@@ -69,7 +82,8 @@ func past(needs []uint64, ends []rowlog.Extent) bool {
 
 // Copy returns a model's shards as they are now, and a schema that covers them.
 // While rows arrive, the shards may be some batches apart.
-func (c *Client) Copy(ctx context.Context, m catalog.Model) (copied Seed, err error) {
+func (c *Client) Copy(ctx context.Context, m catalog.Model) (*model.Model, error) {
+	copied := &model.Model{Spec: m.Spec}
 	waiting := broker.NewReminder(c.log)
 	for i := 0; i < m.Spec.Shards; {
 		s, err := c.Shard(m, i).Snapshot(ctx)
@@ -78,11 +92,11 @@ func (c *Client) Copy(ctx context.Context, m catalog.Model) (copied Seed, err er
 			continue
 		}
 		if !broker.Unavailable(err) || broker.Sleep(ctx, 250*time.Millisecond) != nil {
-			return Seed{}, err
+			return nil, err
 		}
 		waiting.Warn("waiting for a paramserver", zap.Error(err))
 	}
-	err = broker.Retry(ctx, c.log, func() error {
+	err := broker.Retry(ctx, c.log, func() error {
 		state, err := c.State(ctx, m)
 		if err == nil {
 			copied.Schema, _, err = state.Schema().Read(ctx)
@@ -93,18 +107,20 @@ func (c *Client) Copy(ctx context.Context, m catalog.Model) (copied Seed, err er
 }
 
 // Export is Copy, once every row stored before the call has been learned. If
-// the log is broken, it warns and returns what has been.
-func (c *Client) Export(ctx context.Context, m catalog.Model) (Seed, error) {
+// that cannot be, it warns and returns what has been.
+func (c *Client) Export(ctx context.Context, m catalog.Model) (*model.Model, error) {
 	ends, err := c.ends(ctx, m)
 	for {
 		if err == nil {
 			_, err = c.waitFor(ctx, m, ends)
 		}
-		if errors.Is(err, rowlog.ErrBroken) {
+		if errors.Is(err, rowlog.ErrBroken) || errors.Is(err, ErrStopped) {
 			c.log.Warn("exporting only what has been learned", zap.Error(err))
-			return c.Copy(ctx, m)
+			brief, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			return c.Copy(brief, m)
 		} else if err != nil {
-			return Seed{}, err
+			return nil, err
 		}
 		copied, err := c.Copy(ctx, m)
 		rolledBack := func(s *shard.Shard) bool {

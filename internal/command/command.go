@@ -25,6 +25,13 @@ func Freshet() *cli.Command {
 			predictCommand(),
 			evalCommand(),
 			weightsCommand(),
+			upCommand(),
+			createCommand(),
+			statusCommand(),
+			rejectsCommand(),
+			exportCommand(),
+			listCommand(),
+			deleteCommand(),
 		},
 	}
 }

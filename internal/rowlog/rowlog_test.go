@@ -66,7 +66,7 @@ func TestBlocksComeBackAsTheyWent(t *testing.T) {
 	for i := range 10_000 {
 		wide = append(wide, fmt.Sprint("a long column name ", i))
 	}
-	sink := l.Sink(zap.NewNop())
+	sink := l.Sink(t.Context(), zap.NewNop())
 	for i, layout := range []*format.Layout{
 		format.JSONLines,
 		{Kind: format.VW},
@@ -127,7 +127,7 @@ func TestAFullLogHoldsTheSinkBackAndARestartLosesNothing(t *testing.T) {
 	l, source, server := newLog(t, 3<<20)
 	sent := make(chan error, 1)
 	go func() {
-		sink := l.Sink(zap.NewNop())
+		sink := l.Sink(t.Context(), zap.NewNop())
 		for i := range blocks {
 			b, span := numbered(i, size)
 			if err := sink.Publish(t.Context(), 0, b, span); err != nil {
@@ -159,7 +159,7 @@ func TestAFullLogHoldsTheSinkBackAndARestartLosesNothing(t *testing.T) {
 
 func TestAnOversizeBlockIsRefused(t *testing.T) {
 	l, _, _ := newLog(t, 64<<20)
-	sink := l.Sink(zap.NewNop())
+	sink := l.Sink(t.Context(), zap.NewNop())
 	b, span := numbered(3, MaxMessageBytes)
 	must(t, sink.Publish(t.Context(), 0, b, span))
 	if err := sink.Flush(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "f:3: these rows") {
@@ -224,7 +224,7 @@ func TestABrokenLogIsNotRead(t *testing.T) {
 
 func TestPrefetchIsBounded(t *testing.T) {
 	l, source, _ := newLog(t, 64<<20)
-	sink := l.Sink(zap.NewNop())
+	sink := l.Sink(t.Context(), zap.NewNop())
 	for i := range 40 {
 		b, span := numbered(i, 256<<10)
 		must(t, sink.Publish(t.Context(), 0, b, span))

@@ -37,6 +37,7 @@ const (
 // in flight, since a later block could overtake a refused one. Partitions do
 // not wait for each other.
 type Sink struct {
+	life    context.Context
 	log     Log
 	waiting *broker.Reminder
 	lanes   []lane
@@ -47,13 +48,13 @@ type lane struct {
 	turn chan struct{}
 	blockEncoder
 	checked time.Time
-	last    uint64
 	err     error
 }
 
-// Sink returns a Sink that logs its long waits.
-func (l Log) Sink(logger *zap.Logger) *Sink {
-	s := &Sink{log: l, waiting: broker.NewReminder(logger), lanes: make([]lane, l.Partitions)}
+// Sink returns a Sink that logs its long waits. It keeps trying to store a block
+// that it has accepted until life ends, even if the publisher has stopped.
+func (l Log) Sink(life context.Context, logger *zap.Logger) *Sink {
+	s := &Sink{life: life, log: l, waiting: broker.NewReminder(logger), lanes: make([]lane, l.Partitions)}
 	for p := range s.lanes {
 		s.lanes[p].turn = make(chan struct{}, 1)
 		s.lanes[p].msg.Subject = l.Subject(p)
@@ -61,8 +62,7 @@ func (l Log) Sink(logger *zap.Logger) *Sink {
 	return s
 }
 
-// Publish implements producer.Sink. It keeps trying for as long as ctx lasts,
-// and a failure is reported by the next call.
+// Publish implements producer.Sink. A failure is reported by the next call.
 func (s *Sink) Publish(ctx context.Context, partition int, b format.Block, span worker.Span) error {
 	lane := &s.lanes[partition]
 	if err := lane.take(ctx); err != nil {
@@ -77,7 +77,7 @@ func (s *Sink) Publish(ctx context.Context, partition int, b format.Block, span 
 	lane.msg.Header.Set(jetstream.MsgIDHeader, id)
 	source, line := b.Source, b.Line
 	go func() {
-		if err := s.store(ctx, partition); err != nil {
+		if err := s.store(s.life, partition); err != nil {
 			lane.err = fmt.Errorf("%s:%d: %w", source, line, err)
 		}
 		<-lane.turn
@@ -101,22 +101,12 @@ func (l *lane) take(ctx context.Context) error {
 // Flush implements producer.Sink.
 func (s *Sink) Flush(ctx context.Context) error {
 	for p := range s.lanes {
-		if _, err := s.Last(ctx, p); err != nil {
+		if err := s.lanes[p].take(ctx); err != nil {
 			return err
 		}
+		<-s.lanes[p].turn
 	}
 	return nil
-}
-
-// Last waits until a partition's block in flight is stored, and returns its
-// sequence number, or 0 if nothing has been published there.
-func (s *Sink) Last(ctx context.Context, partition int) (uint64, error) {
-	lane := &s.lanes[partition]
-	if err := lane.take(ctx); err != nil {
-		return 0, err
-	}
-	defer func() { <-lane.turn }()
-	return lane.last, nil
 }
 
 var errFull = errors.New("the stream is full")
@@ -169,9 +159,6 @@ func (s *Sink) try(ctx context.Context, partition int) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
 	defer cancel()
-	ack, err := s.log.Conn.JS.PublishMsg(ctx, &lane.msg, jetstream.WithRetryAttempts(0))
-	if err == nil {
-		lane.last = ack.Sequence
-	}
+	_, err := s.log.Conn.JS.PublishMsg(ctx, &lane.msg, jetstream.WithRetryAttempts(0))
 	return err
 }

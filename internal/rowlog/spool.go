@@ -24,7 +24,6 @@ const spoolDepth = 4
 type Spool struct {
 	sink    *Sink
 	sources []*spoolSource
-	life    context.Context // a block that readers were promised is stored even if its publisher stops
 	cancel  context.CancelFunc
 	trims   sync.WaitGroup
 }
@@ -34,8 +33,8 @@ func NewSpool(ctx context.Context, l Log, logger *zap.Logger) (*Spool, error) {
 	if err := l.Create(ctx, Storage{Memory: true}); err != nil {
 		return nil, err
 	}
-	s := &Spool{sink: l.Sink(logger)}
-	s.life, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Spool{sink: l.Sink(life, logger), cancel: cancel}
 	for p := range l.Partitions {
 		stream, err := l.open(ctx, p)
 		if err != nil {
@@ -44,7 +43,7 @@ func NewSpool(ctx context.Context, l Log, logger *zap.Logger) (*Spool, error) {
 		}
 		source := &spoolSource{Source: l.Source(p, logger), unread: make(chan struct{}, spoolDepth), done: make(chan uint64, 1)}
 		s.sources = append(s.sources, source)
-		s.trims.Go(func() { source.trim(s.life, stream) })
+		s.trims.Go(func() { source.trim(life, stream) })
 	}
 	return s, nil
 }
@@ -52,7 +51,7 @@ func NewSpool(ctx context.Context, l Log, logger *zap.Logger) (*Spool, error) {
 // Publish implements producer.Sink.
 func (s *Spool) Publish(ctx context.Context, partition int, b format.Block, span worker.Span) error {
 	source := s.sources[partition]
-	if err := s.sink.Publish(s.life, partition, b, span); err != nil {
+	if err := s.sink.Publish(ctx, partition, b, span); err != nil {
 		return err
 	}
 	select {

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet/freshet/internal/spec"
 	"github.com/freshet/freshet/internal/worker"
 	"github.com/freshet/freshet/pkg/sgd"
+	"github.com/freshet/freshet/pkg/shard"
 )
 
 func TestOneWorkerLearnsTheSameThroughNATS(t *testing.T) {
@@ -32,15 +33,15 @@ func TestOneWorkerLearnsTheSameThroughNATS(t *testing.T) {
 		}
 		return nil
 	}
-	var metrics []sgd.Metrics
+	var tallies []shard.Tally
 	for _, connect := range []Connector{Direct, NATS} {
 		m, err := Run(t.Context(), Job{Spec: s, Connect: connect, Feed: feed})
 		if err != nil {
 			t.Fatal(err)
 		}
-		metrics = append(metrics, m.Shards[0].Progress().Tally.Metrics)
+		tallies = append(tallies, m.Shards[0].Progress().Tally)
 	}
-	if metrics[1].Weight != 50*37 || !reflect.DeepEqual(metrics[0], metrics[1]) {
-		t.Errorf("with no broker %+v, through NATS %+v", metrics[0], metrics[1])
+	if tallies[1].Learned != 50*37 || !reflect.DeepEqual(tallies[0], tallies[1]) {
+		t.Errorf("with no broker %+v, through NATS %+v", tallies[0], tallies[1])
 	}
 }

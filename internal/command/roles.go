@@ -1,0 +1,79 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/urfave/cli/v3"
+	"go.uber.org/zap"
+
+	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/paramserver"
+	"github.com/freshet/freshet/internal/workerpool"
+)
+
+// A role serves every model on a NATS until its context ends.
+type role func(ctx context.Context, conn *broker.Conn, log *zap.Logger) error
+
+// Worker returns the program that computes gradients.
+func Worker() *cli.Command {
+	return &cli.Command{
+		Name:  "worker",
+		Usage: "learn a share of the partitions of every model on NATS",
+		Description: `Start and stop as many as you like, at any time. They divide the partitions
+among themselves, and hold nothing that would be lost with them.`,
+		Flags:  natsFlags(),
+		Action: func(ctx context.Context, c *cli.Command) error { return runRole(ctx, c, workerRole) },
+	}
+}
+
+func workerRole(ctx context.Context, conn *broker.Conn, log *zap.Logger) error {
+	return workerpool.Run(ctx, conn, workerpool.Options{}, log)
+}
+
+// Paramserver returns the program that holds weights.
+func Paramserver() *cli.Command {
+	return &cli.Command{
+		Name:  "paramserver",
+		Usage: "hold a share of the shards of every model on NATS",
+		Description: `One alone holds every shard. Several divide them, and take over from one that
+dies, starting from its checkpoints. SIGTERM checkpoints and hands over.`,
+		Flags:  append([]cli.Flag{checkpointFlag()}, natsFlags()...),
+		Action: func(ctx context.Context, c *cli.Command) error { return runRole(ctx, c, paramserverRole(c, "")) },
+	}
+}
+
+func checkpointFlag() cli.Flag {
+	return &cli.DurationFlag{
+		Name: "checkpoint-every", Value: paramserver.DefaultCheckpointEvery, Sources: env("checkpoint-every"),
+		Usage: "the `TIME` between checkpoints, which is the most learning that a crash repeats",
+		Validator: func(d time.Duration) error {
+			if d <= 0 {
+				return errors.New("it must be above 0")
+			}
+			return nil
+		},
+	}
+}
+
+func paramserverRole(c *cli.Command, id string) role {
+	return func(ctx context.Context, conn *broker.Conn, log *zap.Logger) error {
+		return paramserver.Run(ctx, conn, paramserver.Options{ID: id, CheckpointEvery: c.Duration("checkpoint-every")}, log)
+	}
+}
+
+func runRole(ctx context.Context, c *cli.Command, run role) error {
+	if _, err := arguments(c, 0, 0); err != nil {
+		return err
+	}
+	log := newLogger(c)
+	conn, err := connect(ctx, c, forEver, log)
+	if errors.Is(err, context.Canceled) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return run(ctx, conn, log)
+}
