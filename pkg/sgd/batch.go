@@ -63,6 +63,13 @@ type Gradient struct {
 	Curvature Curvature // for the newton optimizer alone
 }
 
+func (g *Gradient) peak(key int) float32 {
+	if len(g.Peaks) == 0 {
+		return 1
+	}
+	return g.Peaks[key]
+}
+
 // A Summary describes a batch. Every table of a model gets every summary, so
 // all keep the same pace, however the keys are divided among them.
 type Summary struct {

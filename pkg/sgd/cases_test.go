@@ -70,6 +70,9 @@ func TestAColumnThatMovesLateIsLearned(t *testing.T) {
 
 func TestOneWildValueDoesBoundedHarm(t *testing.T) {
 	each(t, []string{"squared"}, sgd.Optimizers(), func(t *testing.T, c sgd.Config) {
+		if c.Optimizer == "newton" { // its squared loss is exact least squares, which heeds every value
+			c.Loss = "huber"
+		}
 		for name, spoil := range map[string]func(*row){
 			"column":       func(x *row) { x.numbers[0] = 1e30 },
 			"sparse value": func(x *row) { x.values[0] = -1e30 },

@@ -41,6 +41,7 @@ func (c *Curvature) fits(m *Marks, width int) bool {
 type curver struct {
 	expansion
 	present, h, target []float64
+	labelled           Labels
 }
 
 func newCurver(l loss) *curver { return &curver{expansion: expansion{loss: l, bend: bendOf(l)}} }
@@ -49,21 +50,20 @@ func newCurver(l loss) *curver { return &curver{expansion: expansion{loss: l, be
 // must be set.
 //
 // The squared loss is its own expansion, about any score, so it is taken in full
-// and owes nothing to the pull. Other losses see the values that the scores came
-// from, which are held within reach.
-func (e *curver) curve(g *Gradient, b *Batch, scores []float64, offset, unit float64) {
+// and owes nothing to the pull. For other losses, numbers and scores are held
+// within reach.
+func (e *curver) curve(g *Gradient, b *Batch, scores []float64, offset float64, label Scale) {
 	c := &g.Curvature
 	*c = Curvature{Offset: offset, Columns: c.Columns[:0], Partial: c.Partial[:0], Sums: c.Sums[:0]}
 	if g.Rows == 0 {
 		return
 	}
 	n, within := b.Len(), g.Scales
-	e.width, e.furthest = len(scores)/n, 2*unit
-	if isQuadratic(e.loss) {
-		c.Offset, within, e.furthest = g.Labels.Mean, nil, 0
+	if e.width = len(scores) / n; isQuadratic(e.loss) {
+		c.Offset, within = g.Labels.Mean, nil
 		fill(scores, c.Offset)
-	} else if e.bend == nil { // the floor is all its curvature, and stands for the density at the corner
-		e.furthest = unit
+	} else {
+		e.restrain(scores, label)
 	}
 	e.load(b, len(g.Hashed)/e.width, within)
 	e.addPresence(c, b)
@@ -91,6 +91,23 @@ func (e *curver) curve(g *Gradient, b *Batch, scores []float64, offset, unit flo
 		for j, x := range e.columns {
 			t[j] = -x.dot(e.target)
 		}
+	}
+}
+
+// restrain bounds what one row can ask for.
+func (e *curver) restrain(scores []float64, label Scale) {
+	unit, _ := e.loss.units(label)
+	if e.furthest = 2 * unit; e.bend == nil { // the floor is all its curvature, and stands for the density at the corner
+		e.furthest = unit
+	}
+	var usual float64
+	if !e.loss.task().Classifies() {
+		e.labelled = Labels{Mean: label.Centre}
+		e.h = e.loss.constant(e.h[:0], &e.labelled)
+		usual = e.h[0]
+	}
+	for i, z := range scores {
+		scores[i] = usual + clamp(z-usual, 4*reach*unit)
 	}
 }
 

@@ -86,7 +86,27 @@ func (e *evidence) fade(kept float64) {
 	}
 }
 
-// add takes in the curvature of a pull of some slots, for scores that start from offset.
+// forget makes it as if a term had been 0 in every row.
+func (e *evidence) forget(term int) {
+	for _, t := range e.targets {
+		t[term] = 0
+	}
+	for _, h := range e.grams {
+		for other := range e.terms() {
+			h[pairs(max(term, other))+min(term, other)] = 0
+		}
+	}
+}
+
+// prepare makes room for a table's terms, and sets the gain of each to 1.
+func (e *evidence) prepare(t *Table) {
+	e.grow(t.shape.Columns, t.Keys(), t.width)
+	e.gains = bulk.Resize(e.gains, e.terms())
+	fill(e.gains, 1)
+}
+
+// add takes in the curvature of a pull of some slots, for scores that start from
+// offset, with each term multiplied by its gain.
 func (e *evidence) add(g *Gradient, slots []uint32, offset float64) {
 	c, weight := &g.Curvature, g.Labels.Weight/float64(g.Rows)
 	e.Weight += g.Labels.Weight
@@ -126,13 +146,14 @@ func (e *evidence) add(g *Gradient, slots []uint32, offset float64) {
 				if u.a == none {
 					continue
 				}
+				by := weight * e.gains[i]
 				for l, v := range e.blends[:i+1] {
 					if v.a != none {
-						gram[pairs(i)+l] += weight * h.between(u, v)
+						gram[pairs(i)+l] += by * e.gains[l] * h.between(u, v)
 					}
 				}
 				if m == k {
-					target[i] += weight * (u.of(t) + (c.Offset-offset)*h.between(u, blend{}))
+					target[i] += by * (u.of(t) + (c.Offset-offset)*h.between(u, blend{}))
 				}
 			}
 		}

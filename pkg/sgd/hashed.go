@@ -138,11 +138,7 @@ func (t *Table) stepHashed(g *Gradient, m *Marks, weight float64, at *pace) {
 		n := len(slots) * t.width
 		t.gradient = bulk.Resize(t.gradient, n)
 		for i, slot := range slots {
-			peak := float32(1)
-			if len(g.Peaks) > 0 {
-				peak = g.Peaks[first+i]
-			}
-			gain := weight * t.fitGain(slot, peak, at)
+			gain := weight * t.fitGain(slot, g.peak(first+i), at)
 			for k, v := range g.Hashed[(first+i)*t.width:][:t.width] {
 				t.gradient[i*t.width+k] = float64(v) * gain
 			}

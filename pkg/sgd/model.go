@@ -104,8 +104,7 @@ func (m *Model) Gradient(g *Gradient, metrics *Metrics, b *Batch, p *Params) {
 	outputs := m.score(b, p, g.Scales, offset, reach)
 
 	var gain float64
-	unit, derivative := m.loss.units(label)
-	if derivative > 0 && g.Rows > 0 {
+	if _, derivative := m.loss.units(label); derivative > 0 && g.Rows > 0 {
 		gain = 1 / derivative
 	}
 	m.judge(metrics, b, outputs, gain)
@@ -131,7 +130,7 @@ func (m *Model) Gradient(g *Gradient, metrics *Metrics, b *Batch, p *Params) {
 		g.clip(m.clip, m.Width(p.Shape))
 	}
 	if m.curver != nil {
-		m.curver.curve(g, b, m.scores, offset, unit)
+		m.curver.curve(g, b, m.scores, offset, label)
 	}
 }
 

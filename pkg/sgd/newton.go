@@ -77,30 +77,60 @@ func (t *Table) checkRoom(keys []uint32, s Shape) error {
 // stepNewton is Step for a table that has evidence, and has observed g's summary.
 func (t *Table) stepNewton(g *Gradient, m *Marks) {
 	e, rows := t.dense.evidence, float64(g.Rows)
-	if !isQuadratic(t.loss) {
+	if isQuadratic(t.loss) {
+		if t.config.HalfLife > 0 {
+			e.fade(math.Exp2(-rows / t.config.HalfLife))
+		}
+		e.prepare(t)
+		e.add(g, m.slots, t.history.Offset)
+		t.widenGains(g, m.slots)
+		for j, column := range e.Columns {
+			t.dense.scalers[j].Scale = column.Seen.scale(!t.config.NoIntercept)
+		}
+	} else {
 		e.fade(1 - rows/t.history.Age)
-	} else if t.config.HalfLife > 0 {
-		e.fade(math.Exp2(-rows / t.config.HalfLife))
+		t.guard(g, m)
+		e.add(g, m.slots, t.history.Offset)
 	}
-	t.gather(g, m)
-	t.widenGains(g, m.slots)
 	t.refit()
 }
 
-func (t *Table) gather(g *Gradient, m *Marks) {
-	e := t.dense.evidence
-	e.grow(t.shape.Columns, t.Keys(), t.width)
-	e.add(g, m.slots, t.history.Offset)
+// guard prepares the evidence for g, and keeps the scales as the other optimizers
+// do. A wild value is cut down to its scale, unless it came first and set that
+// scale: then what it taught is forgotten once the scale collapses.
+func (t *Table) guard(g *Gradient, m *Marks) {
+	e, offset := t.dense.evidence, t.history.Offset
+	if t.restartIfMisled(); t.history.Offset != offset {
+		e.fade(0)
+	}
+	e.prepare(t)
+	for j, seen := range g.Samples {
+		s, column := &t.dense.scalers[j], &e.Columns[j]
+		young := s.Seen < longestWindow
+		if s.observe(seen, !t.config.NoIntercept) && young && s.Last.N >= fewLabels &&
+			s.Spread*collapse < column.Seen.scale(!t.config.NoIntercept).Spread {
+			e.forget(column.Term)
+			column.Seen = Moments{}
+		}
+	}
+	for i, slot := range m.slots {
+		gain := &t.entry(slot)[t.vectorFloats()]
+		before := *gain
+		if factor := t.fitGain(slot, g.peak(i), &t.pace); *gain > 0 {
+			e.gains[e.Keys[slot]] = factor / float64(*gain)
+		}
+		if before > 0 && *gain > 1.5*before {
+			e.forget(e.Keys[slot])
+		}
+	}
 }
 
-// refit sets the scales and weights to those that suit the evidence best.
+// refit sets the weights to those that suit the evidence best.
 func (t *Table) refit() {
 	e, c := t.dense.evidence, &t.config
 	e.blends = append(e.blends[:0], blend{})
 	for j, column := range e.Columns {
-		scale := column.Seen.scale(!c.NoIntercept)
-		t.dense.scalers[j].Scale = scale
-		e.blends = append(e.blends, blend{column.Term, column.Term + 1, column.Origin - scale.Centre})
+		e.blends = append(e.blends, blend{column.Term, column.Term + 1, column.Origin - t.dense.scalers[j].Centre})
 	}
 	for _, term := range e.Keys {
 		e.blends = append(e.blends, blend{a: term})

@@ -132,3 +132,42 @@ func TestNewtonRefusesAPullPastItsLimitAndGoesOn(t *testing.T) {
 	s.stream(t, table, 2, 0)
 	wantCoefficients(t, s.coefficients(t, table), []float64{1, 2}, 1e-9)
 }
+
+// FollowsNewton checks the rule for the logistic loss against one written with
+// dense matrices, on keys that a batch has only some of.
+func FollowsNewton(t *testing.T, c Config) {
+	const size, batches, d = 8, 40, 1 + 7
+	c.L2, c.Rate = 0.01, 0.5
+	s := newSurvey("logistic", size*batches, 13)
+	s.Columns, s.Numbers, s.Values, s.keys = 0, nil, nil, s.keys[:7]
+	for i := range s.Len() {
+		s.Features[2*i], s.Features[2*i+1] = s.Features[4*i], s.Features[4*i+1]
+		s.Ends[i], s.Weights[i] = int32(2*i+2), 1
+	}
+	table := emptyTable(t, c)
+	sum, target, w := mat.NewDense(d, d, nil), mat.NewVecDense(d, nil), mat.NewVecDense(d, nil)
+	var weight float64
+	for n := range batches {
+		rows, kept := s.slice(n*size, (n+1)*size), float64(n)/float64(n+1)
+		sum.Scale(kept, sum)
+		target.ScaleVec(kept, target)
+		weight = kept*weight + size
+		for i, y := range rows.Labels {
+			x := rows.matrix(c).RowView(i)
+			z := mat.Dot(x, w)
+			p := 1 / (1 + math.Exp(-z))
+			h := max(p*(1-p), math.Abs(p-y)/2)
+			sum.RankOne(sum, h, x, x)
+			target.AddScaledVec(target, h*z-(p-y), x)
+		}
+		penalised := mat.DenseCopyOf(sum)
+		for j := range d {
+			penalised.Set(j, j, sum.At(j, j)+1/(c.Rate*c.Rate)+weight*c.L2*float64(min(j, 1)))
+		}
+		if err := w.SolveVec(penalised, target); err != nil {
+			t.Fatal(err)
+		}
+		rows.stream(t, table, size, 0)
+		wantCoefficients(t, s.coefficients(t, table), w.RawVector().Data, 1e-5)
+	}
+}

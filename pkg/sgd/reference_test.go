@@ -18,6 +18,7 @@ var references = map[string]func(*testing.T, sgd.Config){
 	"adagrad":  follows(plainAdagrad),
 	"adam":     follows(plainAdam),
 	"ftrl":     follows(plainFTRL),
+	"newton":   sgd.FollowsNewton,
 }
 
 func TestOptimizersFollowTheirRules(t *testing.T) {

@@ -65,7 +65,8 @@ func (s *seeding) finish(t *Table, b *Batch, p *problem) {
 	t.assignAll(weights)
 	t.read(&s.params, &s.marks)
 	s.model.Gradient(&s.gradient, &Metrics{}, b, &s.params)
-	t.gather(&s.gradient, &s.marks)
+	t.dense.evidence.prepare(t)
+	t.dense.evidence.add(&s.gradient, s.marks.slots, t.history.Offset)
 }
 
 // rehearse gives the optimizer the history of a stream at its minimum: gradients
@@ -105,10 +106,7 @@ func (t *Table) featureGain(feature int) float64 {
 // assigned afterwards.
 func (t *Table) widenGains(g *Gradient, slots []uint32) {
 	for i, slot := range slots {
-		peak := float32(1)
-		if len(g.Peaks) > 0 {
-			peak = g.Peaks[i]
-		}
+		peak := g.peak(i)
 		if gain := &t.entry(slot)[t.vectorFloats()]; peak >= smallestPeak && (*gain == 0 || *gain > 1/peak) {
 			*gain = withDoubt(1/peak, false)
 		}
@@ -134,6 +132,6 @@ func (t *Table) eachRun(f func(first int, c cells)) {
 
 // assignAll sets every weight.
 func (t *Table) assignAll(weights []float64) {
-	at := t.history.pace(&t.config, t.loss, 0)
-	t.eachRun(func(first int, c cells) { t.optimizer.assign(c, weights[first:][:len(c.gain)], &at) })
+	t.pace = t.history.pace(&t.config, t.loss, 0)
+	t.eachRun(func(first int, c cells) { t.optimizer.assign(c, weights[first:][:len(c.gain)], &t.pace) })
 }

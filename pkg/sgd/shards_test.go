@@ -97,6 +97,9 @@ func (k *cluster) snapshot(i int) []byte {
 func TestShardCountIsIrrelevant(t *testing.T) {
 	everything(t, func(t *testing.T, c sgd.Config) {
 		c.L1, c.L2, c.Clip = 1e-4, 1e-3, 0.5
+		if c.Validate() != nil {
+			c.Clip = 0
+		}
 		rows := mixed(c.Task(), 450, 14)
 		early, late, probe := rows[:200], rows[200:400], rows[400:]
 		want := newCluster(t, c, 1).learn(early).learn(late).predict(probe)

@@ -44,6 +44,9 @@ func TestSavingChangesNothing(t *testing.T) {
 func TestSteadyStateDoesNotAllocate(t *testing.T) {
 	everything(t, func(t *testing.T, c sgd.Config) {
 		c.L1, c.L2, c.Clip = 1e-4, 1e-3, 1
+		if c.Validate() != nil {
+			c.Clip = 0
+		}
 		rows := mixed(c.Task(), 432, 8)
 		tr, b := newTrainer(t, c).learn(rows, 32), newBatch(rows[400:])
 		var predictions []float64
