@@ -87,8 +87,14 @@ func learningSettings() []setting {
 	type S = spec.Spec
 	return []setting{
 		bind(stringFlag("loss", "the `NAME` of the loss: "+strings.Join(sgd.Losses(), ", ")), fixed, func(s *S) *string { return &s.Learning.Loss }),
+		bind(floatFlag("delta", "the error `X` at which the huber loss turns linear (default: 1)"), fixed, func(s *S) *float64 { return &s.Learning.Delta }),
+		bind(floatFlag("quantile", "the quantile `X` that the quantile loss fits (default: 0.5)"), fixed, func(s *S) *float64 { return &s.Learning.Quantile }),
+		bind(intFlag("factors", 0, "learn a factorization machine, with `K` factors for each feature"), fixed, func(s *S) *int { return &s.Learning.Factors }),
+		bind(intFlag("hidden", 0, "learn a network, with a hidden layer of `N` units"), fixed, func(s *S) *int { return &s.Learning.Hidden }),
 		bind(stringFlag("optimizer", "the `NAME` of the update rule: "+strings.Join(sgd.Optimizers(), ", ")), fixed, func(s *S) *string { return &s.Learning.Optimizer }),
 		bind(floatFlag("rate", "the learning rate `X`; the default needs no tuning"), live, func(s *S) *float64 { return &s.Learning.Rate }),
+		bind(stringFlag("schedule", "the `NAME` of the way that the rate falls: "+strings.Join(sgd.Schedules(), ", ")), live, func(s *S) *string { return &s.Learning.Schedule }),
+		bind(floatFlag("clip", "shorten a batch's mean gradient to at most `X`"), live, func(s *S) *float64 { return &s.Learning.Clip }),
 		bindOptional(floatFlag("momentum", "the momentum `X`, from 0 to below 1"), func(s *S) **float64 { return &s.Learning.Momentum }),
 		bind(floatFlag("half-life", "forget half of the past every so many `ROWS`"), live, func(s *S) *float64 { return &s.Learning.HalfLife }),
 		bind(floatFlag("l1", "the lasso penalty `X`"), live, func(s *S) *float64 { return &s.Learning.L1 }),

@@ -38,7 +38,7 @@ input. Ctrl-C stops early, and still saves what was learned.
 			boolFlag("resample", "draw each epoch's rows uniformly, with replacement"),
 			intFlag("seed", 0, "the seed `N` of shuffles and of starting weights"),
 			rejectsFlag(), jsonFlag(),
-		}, modelFlags(), fileFlags()),
+		}, limitFlags(), modelFlags(), fileFlags()),
 		Action: runTrain,
 	}
 }
@@ -90,6 +90,9 @@ func runTrain(ctx context.Context, c *cli.Command) error {
 // planTraining checks all that can be checked before learning, and opens the first file.
 func planTraining(ctx context.Context, c *cli.Command) (job train.Job, feed *fileFeed, err error) {
 	if feed, err = planFeed(c); err != nil {
+		return job, nil, err
+	}
+	if job.Limits, err = limits(c); err != nil {
 		return job, nil, err
 	}
 	job.Spec.Learning.Seed = uint64(c.Int("seed"))
@@ -180,6 +183,7 @@ type trainSummary struct {
 	Shards        int         `json:"shards"`
 	Seconds       float64     `json:"seconds"`
 	Interrupted   bool        `json:"interrupted,omitempty"`
+	Stopped       train.Stop  `json:"stopped,omitempty"`
 	Test          *evaluation `json:"test,omitempty"`
 	Model         string      `json:"model,omitempty"`
 }
@@ -189,7 +193,7 @@ func newTrainSummary(m *model.Model, end train.Point, interrupted bool) *trainSu
 		Loss: m.Spec.Learning.Loss, RowsLearned: end.Learned, RowsRejected: end.Rejected,
 		ProgressiveLoss: end.Metrics.MeanLoss(), ConstantLoss: end.Metrics.MeanBaseline(),
 		figures: newFigures(&end.Metrics, m.Spec.Learning.Task()), MeanStaleness: end.MeanStaleness(),
-		Workers: m.Spec.Partitions, Shards: m.Spec.Shards, Seconds: end.Elapsed.Seconds(), Interrupted: interrupted,
+		Workers: m.Spec.Partitions, Shards: m.Spec.Shards, Seconds: end.Elapsed.Seconds(), Interrupted: interrupted, Stopped: end.Stopped,
 	}
 }
 
@@ -202,6 +206,9 @@ func (s *trainSummary) print(c *cli.Command) error {
 		s.Loss, againstConstant(s.ProgressiveLoss, s.ConstantLoss), s.figures)
 	if s.Interrupted {
 		text = "Interrupted. " + text
+	}
+	if s.Stopped != "" {
+		text = fmt.Sprintf("Stopped by --%s. %s", string(s.Stopped), text)
 	}
 	if s.Test != nil {
 		text += s.Test.String()

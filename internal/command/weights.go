@@ -23,7 +23,8 @@ func weightsCommand() *cli.Command {
 		ArgsUsage: "MODEL",
 		Description: `Weights are in the units of the input, the most influential first. A score is the
 intercept plus each feature's value times its weight, and a numeric column that is
-absent counts as the value listed beside it.
+absent counts as the value listed beside it. A model with --factors or --hidden adds
+a term made from a vector for each feature, which --json lists too.
 
    freshet weights clicks.freshet --top 20
    freshet weights clicks.freshet --csv > weights.csv`,
@@ -56,6 +57,10 @@ func runWeights(_ context.Context, c *cli.Command) error {
 		headings = m.Schema.Classes[:min(len(m.Schema.Classes), len(l.Intercept))]
 	}
 
+	if !m.Spec.Learning.Linear() && !c.Bool("json") {
+		tell(c, "note: these weights are the model's linear part; --json also lists each feature's vector")
+	}
+
 	switch {
 	case c.Bool("json") && m.Spec.Learning.Task() != sgd.Multiclass:
 		return printJSON(c, newWeightsJSON(l, func(w []float64) float64 { return w[0] }))
@@ -81,11 +86,18 @@ type weightsJSON[W any] struct {
 	Intercept W                  `json:"intercept"`
 	Weights   map[string]W       `json:"weights"`
 	Absent    map[string]float64 `json:"absent"`
+
+	InterceptVector []float64            `json:"intercept_vector,omitempty"`
+	Vectors         map[string][]float64 `json:"vectors,omitempty"`
+	Output          []float64            `json:"output,omitempty"`
 }
 
 func newWeightsJSON[W any](l model.Listing, shape func([]float64) W) weightsJSON[W] {
-	out := weightsJSON[W]{shape(l.Intercept), map[string]W{}, map[string]float64{}}
+	out := weightsJSON[W]{shape(l.Intercept), map[string]W{}, map[string]float64{}, l.InterceptVector, map[string][]float64{}, l.Output}
 	for _, f := range l.Features {
+		if len(f.Vector) > 0 {
+			out.Vectors[f.Name] = f.Vector
+		}
 		if out.Weights[f.Name] = shape(f.Weights); f.Numeric {
 			out.Absent[f.Name] = f.Absent
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/pkg/shard"
 )
@@ -15,17 +17,24 @@ import (
 type Listing struct {
 	Intercept []float64
 	Features  []Feature // the most influential first
+
+	// A model beyond linear adds a term made from its features' Vectors, in which
+	// a numeric column's value is its distance from Absent.
+	InterceptVector []float64
+	Output          []float64 // a network's weights on its hidden units, class by class
 }
 
 // A Feature is one line of a Listing.
 type Feature struct {
 	Name    string    // "#" and the key, if the name was not kept
 	Weights []float64 // one, or one for each class
+	Vector  []float64 // factors, class by class, or weights into the hidden units
 
 	Numeric bool    // a column, rather than a category or a word
 	Absent  float64 // the value that an absent cell counts as
 
-	// Influence is the most that a typical change in the feature moves a score.
+	// Influence is the most that a typical change in the feature moves a score,
+	// or else any of a model's inner sums.
 	Influence float64
 }
 
@@ -41,18 +50,16 @@ func (m *Model) Listing() Listing {
 // List returns every numeric column, and every hashed feature whose weight is not zero.
 func (w *Weights) List(schema feature.Schema, names []shard.Name) Listing {
 	width := len(w.dense.Dense) / (1 + len(w.dense.Scales))
-	l := Listing{Intercept: slices.Clone(w.dense.Dense[:width])}
+	var l Listing
+	l.Intercept, l.InterceptVector = w.learning.Split(w.dense.Dense[:width], w.dense.Unit)
+	l.Output = w.learning.Output(&w.dense)
 	for k := range l.Intercept {
 		l.Intercept[k] += w.dense.Offset
 	}
 	for j, scale := range w.dense.Scales[:min(len(w.dense.Scales), len(schema.Numbers))] {
-		f := Feature{Name: schema.Numbers[j], Weights: make([]float64, width), Numeric: true, Absent: scale.Centre}
-		for k, v := range w.dense.Dense[(1+j)*width:][:width] {
-			if scale.Spread > 0 {
-				f.Weights[k], f.Influence = v/scale.Spread, max(f.Influence, math.Abs(v))
-				l.Intercept[k] -= f.Weights[k] * scale.Centre
-			}
-		}
+		f := w.feature(schema.Numbers[j], w.dense.Dense[(1+j)*width:][:width], scale.Spread)
+		f.Numeric, f.Absent = true, scale.Centre
+		floats.AddScaled(l.Intercept, -scale.Centre, f.Weights)
 		l.Features = append(l.Features, f)
 	}
 
@@ -62,10 +69,11 @@ func (w *Weights) List(schema feature.Schema, names []shard.Name) Listing {
 	}
 	for _, p := range w.parts {
 		for key, slot := range p.slots {
-			f := Feature{Name: named[key], Weights: make([]float64, max(width, p.width))}
+			vector := make([]float64, max(width, p.width))
 			for k, v := range p.vectors[int(slot)*p.width:][:p.width] {
-				f.Weights[k], f.Influence = float64(v), max(f.Influence, math.Abs(float64(v)))
+				vector[k] = float64(v)
 			}
+			f := w.feature(named[key], vector, 1)
 			if f.Name == "" {
 				f.Name = "#" + strconv.Itoa(int(key))
 			}
@@ -78,4 +86,20 @@ func (w *Weights) List(schema feature.Schema, names []shard.Name) Listing {
 		return cmp.Or(cmp.Compare(b.Influence, a.Influence), cmp.Compare(a.Name, b.Name))
 	})
 	return l
+}
+
+// feature lists a vector whose weights are for a value divided by spread.
+func (w *Weights) feature(name string, vector []float64, spread float64) Feature {
+	f := Feature{Name: name}
+	if spread == 0 {
+		vector, spread = make([]float64, len(vector)), 1
+	}
+	f.Weights, f.Vector = w.learning.Split(vector, w.dense.Unit)
+	f.Influence = floats.Norm(vector, math.Inf(1))
+	for _, weights := range [][]float64{f.Weights, f.Vector} {
+		for k := range weights {
+			weights[k] /= spread
+		}
+	}
+	return f
 }

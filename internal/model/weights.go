@@ -12,9 +12,10 @@ import (
 // the shards' changes, whether they come from a file or from live servers, so
 // both predict alike. Any number of scorers may read it between calls of Apply.
 type Weights struct {
-	dense sgd.Params
-	sum   uint64 // a hash of dense
-	parts []part
+	learning sgd.Config
+	dense    sgd.Params
+	sum      uint64 // a hash of dense
+	parts    []part
 }
 
 // A part is the hashed weights of one shard.
@@ -28,7 +29,7 @@ type part struct {
 
 // NewWeights returns the weights of a model that has learned nothing.
 func NewWeights(s spec.Spec) *Weights {
-	w := &Weights{parts: make([]part, s.Shards)}
+	w := &Weights{learning: s.Learning, parts: make([]part, s.Shards)}
 	for i := range w.parts {
 		_, w.parts[i].end = s.ShardConfig().Range(i)
 	}

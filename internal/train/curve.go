@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,6 +14,7 @@ type Point struct {
 	shard.Tally
 	Elapsed time.Duration
 	Last    bool // the run is over
+	Stopped Stop // the limit that ended it, if any
 }
 
 // A curve picks the moments at which to look at a run: whenever its rows have
@@ -31,28 +33,29 @@ func (c *curve) advance(rows uint64, last bool) (Point, bool) {
 		return Point{}, false
 	}
 	c.next, c.due = c.rows+c.rows/20+1, now.Add(200*time.Millisecond)
-	return Point{c.of.Progress().Tally, now.Sub(c.began), last}, true
+	return Point{Tally: c.of.Progress().Tally, Elapsed: now.Sub(c.began), Last: last}, true
 }
 
 // watched tells a run of each push that shard 0 has answered.
 type watched struct {
 	worker.Shards
-	run  *run
-	rows uint64
+	run   *run
+	batch stretch
 }
 
 func (w *watched) Send(index int, req *shard.Request, reply *shard.Reply) {
 	if index == 0 && req.Push != nil {
-		w.rows = req.Push.Tally.Learned + req.Push.Tally.Rejected
+		t := &req.Push.Tally
+		w.batch = stretch{int(t.Learned + t.Rejected), t.Metrics.Weight, t.Metrics.Loss, t.Metrics.Baseline}
 	}
 	w.Shards.Send(index, req, reply)
 }
 
 func (w *watched) Await(ctx context.Context, index int) error {
 	err := w.Shards.Await(ctx, index)
-	if index == 0 && w.rows > 0 {
-		w.run.note(w.rows, false)
-		w.rows = 0
+	if index == 0 && w.batch.rows > 0 {
+		err = cmp.Or(w.run.note(w.batch), err)
+		w.batch = stretch{}
 	}
 	return err
 }

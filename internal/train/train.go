@@ -2,6 +2,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -23,6 +24,7 @@ type Job struct {
 	Schema  feature.Schema
 	Resume  []*shard.Shard // what to start from, if anything
 	Connect Connector
+	Limits  Limits
 
 	// Feed publishes the rows. Repeats says that it will send the same blocks again.
 	Feed    func(context.Context, producer.Sink) error
@@ -40,11 +42,17 @@ const (
 	grace = 500 * time.Millisecond
 )
 
-// Run trains a model. If ctx ends first, it returns what was learned until then.
+// Run trains a model. If ctx ends first or a limit is reached, it returns what
+// was learned until then. If learning diverges, it returns only an error.
 func Run(ctx context.Context, job Job) (*model.Model, error) {
 	shards, err := newShards(job)
 	if err != nil {
 		return nil, err
+	}
+	ctx, halt := context.WithCancelCause(ctx)
+	defer halt(nil)
+	if job.Limits.Time > 0 {
+		defer time.AfterFunc(job.Limits.Time, func() { halt(StopTime) }).Stop()
 	}
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
@@ -57,6 +65,7 @@ func Run(ctx context.Context, job Job) (*model.Model, error) {
 	defer transport.Close()
 	r := &run{Job: job, schema: feature.NewLocalSchema(job.Schema), rejected: make([]shard.Position, job.Spec.Partitions)}
 	r.curve = curve{of: shards[0], began: time.Now()}
+	r.referee, r.life, r.halt = newReferee(job.Spec, job.Limits, shards), ctx, halt
 
 	group, working := errgroup.WithContext(working)
 	for partition := range job.Spec.Partitions {
@@ -66,7 +75,13 @@ func Run(ctx context.Context, job Job) (*model.Model, error) {
 		feeding, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(working, cancel)()
-		if err := job.Feed(feeding, transport.Sink()); err != nil && feeding.Err() == nil {
+		sink := transport.Sink()
+		if job.Limits.Rows > 0 {
+			sink = &rationedSink{sink, job.Limits.Rows}
+		}
+		if err := job.Feed(feeding, sink); errors.Is(err, StopRows) {
+			r.stopped = StopRows
+		} else if err != nil && feeding.Err() == nil {
 			return err
 		}
 		return transport.End(working)
@@ -74,7 +89,9 @@ func Run(ctx context.Context, job Job) (*model.Model, error) {
 	if err := group.Wait(); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
 		return nil, err
 	}
-	r.note(0, true)
+	if err := r.finish(); err != nil {
+		return nil, err
+	}
 	return &model.Model{Spec: job.Spec, Schema: r.schema.Schema(), Shards: shards}, nil
 }
 
@@ -95,10 +112,14 @@ func newShards(job Job) ([]*shard.Shard, error) {
 // A run is what the workers of a job share.
 type run struct {
 	Job
-	schema *feature.LocalSchema
+	schema  *feature.LocalSchema
+	life    context.Context // ends with the Stop that halt is given
+	halt    context.CancelCauseFunc
+	stopped Stop // by the feed, whose rows are all still learned
 
 	mu       sync.Mutex
 	curve    curve
+	referee  *referee
 	rejected []shard.Position // the last in each partition
 }
 
@@ -108,7 +129,7 @@ func (r *run) work(ctx context.Context, transport Transport, partition int) erro
 		return err
 	}
 	c := worker.Config{
-		Spec: r.Spec, Partition: partition, Source: source, Shards: &watched{Shards: shards, run: r},
+		Spec: r.Spec, Partition: partition, Source: haltingSource{source, r.life}, Shards: &watched{Shards: shards, run: r},
 		Extractor: feature.NewExtractor(r.Spec.Features, r.Schema, r.schema),
 		Reject: func(at shard.Position, reject feature.Reject) error {
 			r.mu.Lock()
@@ -130,10 +151,26 @@ func (r *run) work(ctx context.Context, transport Transport, partition int) erro
 	return loop.Run(ctx)
 }
 
-func (r *run) note(rows uint64, last bool) {
+// note takes in a batch that was pushed.
+func (r *run) note(batch stretch) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if p, ok := r.curve.advance(rows, last); ok && r.Watch != nil {
+	if p, ok := r.curve.advance(uint64(batch.rows), false); ok && r.Watch != nil {
 		r.Watch(p)
 	}
+	err := r.referee.observe(batch)
+	if stop, ok := errors.AsType[Stop](err); ok {
+		r.halt(stop)
+		return nil
+	}
+	return err
+}
+
+// finish shows the last point, and returns an error if the run ended diverged.
+func (r *run) finish() error {
+	if p, _ := r.curve.advance(0, true); r.Watch != nil {
+		p.Stopped = cmp.Or(stopOf(r.life), r.stopped)
+		r.Watch(p)
+	}
+	return r.referee.verdict()
 }

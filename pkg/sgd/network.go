@@ -61,12 +61,11 @@ func (m *network) forward(scores []float64, outputs int, x *input, p *Params) {
 		copy(m.scores[i*outputs:], sums[m.units:])
 	}
 	m.head = bulk.Zeros(m.head, outputs*stride)
+	for i, a := range p.Head {
+		m.head[i/m.units*stride+i%m.units] = float32(a * m.gain())
+	}
 	for k := 0; k < outputs && x.Len() > 0; k++ {
-		head, gain := m.head[k*stride:][:stride], m.gain()
-		for j, a := range p.Head[k*m.units:][:m.units] {
-			head[j] = float32(a * gain)
-		}
-		kernel.MulVec(m.scores[k:], outputs, m.hidden, head)
+		kernel.MulVec(m.scores[k:], outputs, m.hidden, m.head[k*stride:][:stride])
 	}
 	for i, z := range m.scores {
 		scores[i] = p.Unit * float64(z)

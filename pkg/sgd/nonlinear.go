@@ -1,6 +1,12 @@
 package sgd
 
-import "math/rand/v2"
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // What the models beyond linear have in common. They multiply weights together,
 // so their weights cannot take on the label's units as a linear model's do:
@@ -15,6 +21,28 @@ func (h *history) settleUnit(natural float64) {
 	if h.Rows <= unitSettles || natural > h.Unit*unitSlack || natural < h.Unit/unitSlack {
 		h.Unit = natural
 	}
+}
+
+// Split takes apart a feature's vector from Params whose Unit is unit. It returns
+// the linear weight for each output, and the rest: each output's factors, or the
+// weights into the hidden units. Both are new slices, with the unit folded in.
+func (c Config) Split(vector []float64, unit float64) (linear, inner []float64) {
+	if c.Linear() {
+		return slices.Clone(vector), nil
+	}
+	inner = slices.Clone(vector[:c.Hidden])
+	for output := range slices.Chunk(vector[c.Hidden:], 1+c.Factors) {
+		linear = append(linear, output[0]*unit)
+		for _, factor := range output[1:] {
+			inner = append(inner, factor*math.Sqrt(unit))
+		}
+	}
+	return linear, inner
+}
+
+// Output returns what each hidden unit adds to each score in turn, for a value of 1.
+func (c Config) Output(p *Params) []float64 {
+	return floats.ScaleTo(make([]float64, len(p.Head)), p.Unit/math.Sqrt(float64(c.Hidden)), p.Head)
 }
 
 // scatter fills a vector evenly from ±spread. A longer vector begins alike.
