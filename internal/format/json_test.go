@@ -56,6 +56,7 @@ func spellTokens(d *Document, from, to int, keyed bool) (tokens []string) {
 func FuzzDocument(f *testing.F) {
 	f.Add(`{"a":[1,-2.5e+3,true,null,{}],"b\n":{"c":"d\"\u00e9\ud83d\ude00"}, "e" : NaN}`)
 	f.Add(` {"cut":"\ud83d","pair":"\ud83d\u0041","low":"\udc00\udc00","":[[]]} `)
+	f.Add(`{"a":"\ud83d\ue000","b":"\ud83dxxdc00","c":"\udc00\ud83d\ude00"}`)
 	f.Fuzz(func(t *testing.T, record string) {
 		var d Document
 		err := d.Parse([]byte(record))

@@ -87,7 +87,7 @@ func (r *timeReader) date(m *Moment, order DateOrder) (clocked bool, err error) 
 		r.skip("T")
 		clock, width := r.number()
 		m.Hour, m.Minute, m.Second = clock/10000, clock/100%100, clock%100
-		if width != 6 || m.Hour > 23 {
+		if width != 6 || m.Hour > 23 || m.Minute > 59 || m.Second > 60 {
 			return true, ErrNotTime
 		}
 		return true, nil

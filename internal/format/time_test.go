@@ -42,7 +42,7 @@ func TestParseTimeReadsTheUsualLayouts(t *testing.T) {
 func TestParseTimeRefuses(t *testing.T) {
 	for want, cells := range map[error]string{
 		ErrNotTime: "|may|mon|2024|20240102|2024-01|2023-02-29|2024-13-01|13/13/2024|25:00|12:60|1:2|1.2.3|10.0.0.1|555-12-3456|" +
-			"2024-01-02x|2024-01-02 10|May 2020",
+			"20240102T007000|2024-01-02x|2024-01-02 10|May 2020",
 		ErrAmbiguousDate: "01/02/2024|1-2-24 10:00",
 	} {
 		for cell := range strings.SplitSeq(cells, "|") {
