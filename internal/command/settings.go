@@ -100,7 +100,7 @@ func learningSettings() []setting {
 		bind(floatFlag("l1", "the lasso penalty `X`"), live, func(s *S) *float64 { return &s.Learning.L1 }),
 		bind(floatFlag("l2", "the ridge penalty `X`"), live, func(s *S) *float64 { return &s.Learning.L2 }),
 		bind(boolFlag("no-intercept", "learn no intercept, and centre no column"), fixed, func(s *S) *bool { return &s.Learning.NoIntercept }),
-		bind(intFlag("batch", 0, "at most so many `ROWS` in a batch; by default 16, growing to 4096"), live, func(s *S) *int { return &s.Batch }),
+		bind(intFlag("batch", 0, "at most so many `ROWS` in a batch; by default they grow from 1 to 4096"), live, func(s *S) *int { return &s.Batch }),
 		bind(intFlag("shards", spec.DefaultShards, "divide the weights into `N` shards"), live, func(s *S) *int { return &s.Shards }),
 		bindOptional(intFlag("staleness", 0, "allow at most `N` other pushes between a pull and its push; 0 is synchronous"), func(s *S) **int { return &s.Staleness }),
 	}

@@ -160,7 +160,7 @@ func (l *Loop) batchRows() int {
 	if l.Spec.Batch > 0 {
 		return l.Spec.Batch
 	}
-	return int(min(max(l.age/float64(32*l.Spec.Partitions), 16), 4096))
+	return int(min(max(l.age/float64(32*l.Spec.Partitions), 1), 4096))
 }
 
 // fill adds to b the rows that have arrived. It stops at the next shard's cursor,

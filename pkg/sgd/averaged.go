@@ -12,9 +12,18 @@ import (
 //
 //	read:  w = (1−β)·z + β·a, and the mark S
 //	step:  b = S − mark                        what others applied since the read
-//	       r₀ = α/√(M+ε);  G += g² + 2gb;  M = max(M, G);  r = α/√(M+ε)
+//	       r₀ = α/√(M+ε)
+//	       s = sign(z−a)·g/√(M+ε), within ±1;  G, M and n are multiplied by (2+s)/(2−s)
+//	       G += g² + 2gb;  M = max(M, G);  r = α/√(M+ε)
 //	       z += −r·g + (r₀−r)·b;  S += g
 //	       n += 1;  a += (z−a)·4/(n+3)
+//
+// The line with s lets each key choose how much to remember. z − a is the way
+// that it has lately been going. A gradient that sends it further that way says
+// that it is behind, so its evidence shrinks: it takes longer steps and a shorter
+// average. One that sends it back says that it overshot, and does the opposite.
+// Noise does both equally. That is what lets one rate serve a text of rare
+// words, a drifting stream and sixteen stale workers alike.
 //
 // It takes the batch's sum, and a key that a batch does not touch stands still.
 // G, M and n fade with the half-life, so steps never shrink to nothing.
@@ -24,7 +33,7 @@ import (
 // minimum of the stated objective without visiting untouched keys.
 type averaged struct{ rate, momentum float64 }
 
-func newAveraged(c Config) optimizer { return averaged{cmp.Or(c.Rate, 0.7), c.momentum(0.7)} }
+func newAveraged(c Config) optimizer { return averaged{cmp.Or(c.Rate, 0.7), c.momentum(0.8)} }
 
 // The floats of a cell.
 const (
@@ -39,7 +48,11 @@ const (
 )
 
 const (
-	avgEpsilon = 0.1
+	avgEpsilon = 0.4
+
+	// avgSharpness makes sign(z−a) a steep ramp, over a hundredth of a step, so
+	// that rounding cannot turn the rule one way or the other.
+	avgSharpness = 100
 
 	// avgLongest bounds n, so that the average still moves in float32.
 	avgLongest = 1 << 15
@@ -67,27 +80,32 @@ func (o averaged) read(weights, marks []float64, c cells, at *pace) {
 
 func (o averaged) step(c cells, gradient, marks []float64, at *pace) {
 	alpha := o.alpha(at)
+	sharpness := avgSharpness / max(alpha, 1e-100)
 	for i, g := range gradient {
 		cell := (*[avgStride]float64)(c.state[i*avgStride:])
-		if cell[avgTick] != at.tick {
-			kept := at.kept(cell[avgTick])
-			cell[avgG], cell[avgM], cell[avgN], cell[avgTick] = cell[avgG]*kept, cell[avgM]*kept, cell[avgN]*kept, at.tick
+		z, a, b := cell[avgZ], cell[avgA], cell[avgS]-marks[i]
+		penalised := at.l1+at.l2 > 0
+		if penalised {
+			z = o.penalty(cell, c.gain[i], at).shrink(z)
 		}
-		b := cell[avgS] - marks[i]
-		r0 := alpha / math.Sqrt(cell[avgM]+avgEpsilon)
-		cell[avgG] += g*g + 2*g*b
-		cell[avgM] = max(cell[avgM], cell[avgG])
-		r := alpha / math.Sqrt(cell[avgM]+avgEpsilon)
-		z := cell[avgZ] - r*g + (r0-r)*b
-		cell[avgZ] = z
-		if at.l1+at.l2 > 0 && r0 > 0 {
-			p := o.penalty(cell, c.gain[i], at)
-			cell[avgZ] += (1 - r/r0) * (p.shrink(z) - z)
-			z = p.shrink(cell[avgZ])
+
+		kept := at.kept(cell[avgTick])
+		root := math.Sqrt(cell[avgM]*kept + avgEpsilon)
+		s := clamp(g/root, 1) * clamp((z-a)*root*sharpness, 1)
+		kept *= (2 + s) / (2 - s)
+		cell[avgG] = cell[avgG]*kept + g*(g+2*b)
+		cell[avgM] = max(cell[avgM]*kept, cell[avgG])
+		cell[avgN] = min(cell[avgN]*kept+1, avgLongest)
+		cell[avgS], cell[avgTick] = cell[avgS]+g, at.tick
+
+		// What the penalties had taken from z is in proportion to the rate.
+		next := math.Sqrt(cell[avgM] + avgEpsilon)
+		r0, r := alpha/root, alpha/next
+		z += (cell[avgZ]-z)*(root/next) - r*g + (r0-r)*b
+		if cell[avgZ] = z; penalised {
+			z = o.penalty(cell, c.gain[i], at).shrink(z)
 		}
-		cell[avgS] += g
-		cell[avgN] = min(cell[avgN]+1, avgLongest)
-		cell[avgA] += (z - cell[avgA]) * 4 / (cell[avgN] + 3)
+		cell[avgA] += (z - a) * 4 / (cell[avgN] + 3)
 	}
 }
 

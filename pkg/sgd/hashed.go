@@ -120,6 +120,10 @@ func narrow(dst []float32, src []float64) {
 
 // readHashed writes the weights in some slots, in the input's units, and their marks.
 func (t *Table) readHashed(weights, marks []float32, slots []uint32, at *pace) {
+	if o, ok := t.vectorised(at); ok {
+		o.readEntries(weights, marks, t.hashed.entries, slots)
+		return
+	}
 	for run := max(runWeights/t.width, 1); len(slots) > 0; {
 		c := t.load(slots[:min(run, len(slots))])
 		n := len(c.gain)
@@ -132,25 +136,53 @@ func (t *Table) readHashed(weights, marks []float32, slots []uint32, at *pace) {
 	}
 }
 
-func (t *Table) stepHashed(g *Gradient, m *Marks, weight float64, at *pace) {
-	for first, run := 0, max(runWeights/t.width, 1); first < len(m.slots); first += run {
-		slots := m.slots[first:min(first+run, len(m.slots))]
-		n := len(slots) * t.width
-		t.gradient = bulk.Resize(t.gradient, n)
-		for i, slot := range slots {
-			gain := weight * t.fitGain(slot, g.peak(first+i), at)
-			for k, v := range g.Hashed[(first+i)*t.width:][:t.width] {
-				t.gradient[i*t.width+k] = float64(v) * gain
-			}
-		}
-		t.marks = bulk.Resize(t.marks, n)
-		for i, mark := range m.hashed[first*t.width:][:n] {
-			t.marks[i] = float64(mark)
-		}
-		c := t.load(slots)
-		t.optimizer.step(c, t.gradient, t.marks, at)
-		t.store(slots, c)
+// An update is what a gradient holds for some slots.
+type update struct {
+	slots           []uint32
+	gradient, marks []float32 // a vector for each slot
+	peaks           []float32 // or empty, if all are 1
+}
+
+func (u update) slice(from, to, width int) update {
+	if len(u.peaks) > 0 {
+		u.peaks = u.peaks[from:to]
 	}
+	return update{u.slots[from:to], u.gradient[from*width : to*width], u.marks[from*width : to*width], u.peaks}
+}
+
+func (u update) peak(i int) float32 {
+	if len(u.peaks) == 0 {
+		return 1
+	}
+	return u.peaks[i]
+}
+
+func (t *Table) stepHashed(g *Gradient, m *Marks, weight float64, at *pace) {
+	u := update{m.slots, g.Hashed, m.hashed, g.Peaks}
+	if o, ok := t.vectorised(at); ok {
+		o.stepEntries(t, u, weight, at)
+		return
+	}
+	for first, run := 0, max(runWeights/t.width, 1); first < len(u.slots); first += run {
+		t.stepRun(u.slice(first, min(first+run, len(u.slots)), t.width), weight, at)
+	}
+}
+
+func (t *Table) stepRun(u update, weight float64, at *pace) {
+	t.gradient = bulk.Resize(t.gradient, len(u.gradient))
+	for i, slot := range u.slots {
+		gain := weight * t.fitGain(slot, u.peak(i), at)
+		for k := i * t.width; k < (i+1)*t.width; k++ {
+			t.gradient[k] = float64(u.gradient[k]) * gain
+		}
+	}
+	t.marks = bulk.Resize(t.marks, len(u.marks))
+	for i, mark := range u.marks {
+		t.marks[i] = float64(mark)
+	}
+	c := t.load(u.slots)
+	t.optimizer.step(c, t.gradient, t.marks, at)
+	t.store(u.slots, c)
 }
 
 // A key's gain stands while a batch's peak value, times the gain, is within

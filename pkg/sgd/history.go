@@ -9,7 +9,7 @@ import (
 // it was last touched, and the next touch makes up for the ticks between.
 const (
 	defaultHalfLife  = 1 << 24 // rows
-	ticksPerHalfLife = 16
+	ticksPerHalfLife = 8
 	tickCycle        = 1 << 24 // whole numbers up to here are exact in a float32
 )
 
@@ -39,6 +39,11 @@ type history struct {
 	Unit        float64 // of the scores of a model beyond linear, or else 0
 	Delay       float64 // a running mean of staleness: the one figure that may differ between tables
 
+	Detector detector
+	Recovery recovery
+	Drifts   []Drift `json:",omitempty"` // the latest few
+	Drifted  uint64  // how many there have been
+
 	Clock     float64 // in ticks
 	Age       float64 // rows, faded like a cell's evidence
 	Penalised float64 // rows, faded like a cell's sum of gradients
@@ -65,6 +70,7 @@ func (h *history) observe(s *Summary, c *Config, l loss) {
 		h.settleUnit(natural)
 	}
 	h.forget(rows / cmp.Or(c.HalfLife, defaultHalfLife))
+	h.watchForDrift(rows, s.Loss, c.optimizerName() == DefaultOptimizer)
 	h.Age, h.Penalised = h.Age+rows, h.Penalised+rows
 }
 

@@ -115,11 +115,14 @@ func plainAveraged(c sgd.Config) plain {
 	}
 	return plain{read, func(now, g, mark float64) {
 		b, r0 := sum-mark, r()
-		squares += g*g + 2*g*b
-		most = max(most, squares)
-		z += -r()*g + (r0-r())*b
-		z += (1 - r()/r0) * (shrunk(now+1) - z)
-		sum, n = sum+g, n+1
+		unit := func(x float64) float64 { return max(-1, min(x, 1)) }
+		w := shrunk(now + 1)
+		s := unit((w-a)/r0*sgd.AveragedSharpness) * unit(g/math.Sqrt(most+sgd.AveragedEpsilon))
+		f := (2 + s) / (2 - s)
+		squares = f*squares + g*g + 2*g*b
+		most = max(f*most, squares)
+		z += -r()*g + (r0-r())*b + (1-r()/r0)*(w-z)
+		sum, n = sum+g, f*n+1
 		a += (shrunk(now+1) - a) * 4 / (n + 3)
 	}}
 }

@@ -149,7 +149,7 @@ func (s *scaler) observe(seen Sample, centred bool) bool {
 // That preserves every prediction. After a leap, though, a slope learned on the
 // old range says nothing of the new, and carrying it there would wreck them.
 func (s Scale) carry(next Scale) (stretch, shift float64) {
-	return min(next.Spread*s.gain(), reach/2), clamp((next.Centre-s.Centre)*s.gain(), reach/2)
+	return min(next.Spread*s.gain(), 2), clamp((next.Centre-s.Centre)*s.gain(), reach/2)
 }
 
 func clamp(x, limit float64) float64 {

@@ -177,6 +177,9 @@ type Progress struct {
 	Cursors []Cursor
 	Tally   Tally
 	Keys    int // in use
+
+	Drifts  []sgd.Drift // the latest few
+	Drifted uint64      // how many there have been
 }
 
 // Progress returns a copy of the shard's cursors and counts.
@@ -188,6 +191,7 @@ func (s *Shard) Progress() Progress {
 
 func (s *Shard) progress() Progress {
 	p := Progress{Epoch: s.epoch, Cursors: cloneCursors(s.cursors), Tally: s.tally, Keys: s.table.Keys()}
+	p.Drifts, p.Drifted = s.table.Drifts()
 	p.Tally.Metrics.Bins = slices.Clone(p.Tally.Metrics.Bins)
 	return p
 }

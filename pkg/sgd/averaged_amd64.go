@@ -1,0 +1,7 @@
+package sgd
+
+//go:noescape
+func readAveragedAVX2(weights, marks, entries *float32, slots []uint32, momentum float32)
+
+//go:noescape
+func stepAveragedAVX2(entries *float32, slots []uint32, gradient, marks *float32, peaks []float32, k *stepConstants) (done int)

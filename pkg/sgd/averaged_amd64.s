@@ -1,0 +1,250 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+// Entries are scattered over a table far larger than the caches, so both kernels
+// ask for each one this many keys before they need it.
+#define AHEAD 48
+
+// ENTRY sets AX to the offset from DI of the entry of key BX+i. SI is the slots.
+#define ENTRY(i) \
+	MOVL (4*(i))(SI)(BX*4), AX \
+	SHLQ $5, AX
+
+#define PREFETCH(i) \
+	ENTRY(AHEAD+i) \
+	PREFETCHT0 (DI)(AX*1)
+
+// func readAveragedAVX2(weights, marks, entries *float32, slots []uint32, momentum float32)
+TEXT ·readAveragedAVX2(SB), NOSPLIT, $0-52
+	MOVQ   weights+0(FP), R8
+	MOVQ   marks+8(FP), R9
+	MOVQ   entries+16(FP), DI
+	MOVQ   slots_base+24(FP), SI
+	MOVQ   slots_len+32(FP), CX
+	LEAQ   -AHEAD(CX), DX
+	VMOVSS momentum+48(FP), X2
+	MOVL   $0x7f7fffff, AX       // the largest float32
+	VMOVD  AX, X3
+	BTSL   $31, AX
+	VMOVD  AX, X4
+	XORQ   BX, BX
+
+key:
+	CMPQ BX, DX
+	JGE  read
+	PREFETCH(0)
+
+read:
+	ENTRY(0)
+	VMOVSS      (4*const_avgZ)(DI)(AX*1), X0
+	VMOVSS      (4*const_avgA)(DI)(AX*1), X1
+	VSUBSS      X0, X1, X1
+	VFMADD231SS X1, X2, X0                              // z + β·(a − z)
+	VMULSS      (4*const_avgStride)(DI)(AX*1), X0, X0 // times the gain
+	VMINSS      X3, X0, X0
+	VMAXSS      X4, X0, X0
+	VMOVSS      X0, (R8)(BX*4)
+	MOVL        (4*const_avgS)(DI)(AX*1), AX
+	MOVL        AX, (R9)(BX*4)
+	INCQ        BX
+	CMPQ        BX, CX
+	JLT         key
+	RET
+
+// The step holds one field of eight entries in each of these.
+#define vZ Y0
+#define vA Y1
+#define vG Y2
+#define vM Y3
+#define vS Y4
+#define vN Y5
+#define vTick Y6
+#define vGain Y7
+
+// LOAD puts half of entry i in the low lane of a register and that of entry i+4
+// in its high lane, so that what is left of the transposition stays within lanes.
+#define LOAD(i, xfront, front, xback, back) \
+	ENTRY(i)                               \
+	VMOVUPS     (DI)(AX*1), xfront           \
+	VMOVUPS     16(DI)(AX*1), xback          \
+	ENTRY(i+4)                             \
+	VINSERTF128 $1, (DI)(AX*1), front, front \
+	VINSERTF128 $1, 16(DI)(AX*1), back, back
+
+#define STORE(i, xfront, front, xback, back) \
+	ENTRY(i)                           \
+	VMOVUPS      xfront, (DI)(AX*1)    \
+	VMOVUPS      xback, 16(DI)(AX*1)   \
+	ENTRY(i+4)                         \
+	VEXTRACTF128 $1, front, (DI)(AX*1) \
+	VEXTRACTF128 $1, back, 16(DI)(AX*1)
+
+#define TRANSPOSE(a, b, c, d) \
+	VUNPCKLPS b, a, Y8    \
+	VUNPCKHPS b, a, Y9    \
+	VUNPCKLPS d, c, Y10   \
+	VUNPCKHPS d, c, Y11   \
+	VUNPCKLPD Y10, Y8, a  \
+	VUNPCKHPD Y10, Y8, b  \
+	VUNPCKLPD Y11, Y9, c  \
+	VUNPCKHPD Y11, Y9, d
+
+#define CONSTANT(field, y) VBROADCASTSS field(DX), y
+
+// CLAMP holds y within ±1. Y15 is 1 and Y14 is −1.
+#define CLAMP(y) \
+	VMINPS Y15, y, y \
+	VMAXPS Y14, y, y
+
+// func stepAveragedAVX2(entries *float32, slots []uint32, gradient, marks *float32, peaks []float32, k *stepConstants) (done int)
+//
+// It returns at the first eight keys that are incomplete or need a new gain.
+TEXT ·stepAveragedAVX2(SB), NOSPLIT, $0-88
+	MOVQ   entries+0(FP), DI
+	MOVQ   slots_base+8(FP), SI
+	MOVQ   slots_len+16(FP), CX
+	MOVQ   gradient+32(FP), R8
+	MOVQ   marks+40(FP), R9
+	MOVQ   peaks_base+48(FP), R10
+	MOVQ   peaks_len+56(FP), R11
+	MOVQ   k+72(FP), DX
+	XORQ   BX, BX
+	CONSTANT(stepConstants_one, Y15)
+	CONSTANT(stepConstants_sign, Y14)
+	VXORPS Y15, Y14, Y14
+
+eight:
+	LEAQ 8(BX), AX
+	CMPQ AX, CX
+	JGT  done
+	ADDQ $AHEAD, AX
+	CMPQ AX, CX
+	JGT  load
+	PREFETCH(0)
+	PREFETCH(1)
+	PREFETCH(2)
+	PREFETCH(3)
+	PREFETCH(4)
+	PREFETCH(5)
+	PREFETCH(6)
+	PREFETCH(7)
+
+load:
+	LOAD(0, X0, Y0, X4, Y4)
+	LOAD(1, X1, Y1, X5, Y5)
+	LOAD(2, X2, Y2, X6, Y6)
+	LOAD(3, X3, Y3, X7, Y7)
+	TRANSPOSE(Y0, Y1, Y2, Y3)
+	TRANSPOSE(Y4, Y5, Y6, Y7)
+
+	// A new key whose peak, Y8, is 1 gets the gain 1. Stop unless every gain fits
+	// its peak and is beyond doubt.
+	VMOVAPS Y15, Y8
+	TESTQ   R11, R11
+	JZ      gain
+	VMOVUPS (R10)(BX*4), Y8
+
+gain:
+	VXORPS    Y10, Y10, Y10
+	VCMPPS    $0, Y10, vGain, Y10 // ==
+	VCMPPS    $0, Y15, Y8, Y9
+	VANDPS    Y9, Y10, Y10
+	VBLENDVPS Y10, Y15, vGain, vGain
+	VPSLLD    $31, vGain, Y10
+	CONSTANT(stepConstants_smallest, Y9)
+	VCMPPS    $1, Y9, Y8, Y9      // <
+	VORPS     Y9, Y10, Y10
+	VMULPS    vGain, Y8, Y8
+	CONSTANT(stepConstants_lowest, Y9)
+	VCMPPS    $1, Y9, Y8, Y9
+	VORPS     Y9, Y10, Y10
+	CONSTANT(stepConstants_highest, Y9)
+	VCMPPS    $1, Y8, Y9, Y9
+	VORPS     Y9, Y10, Y10
+	VTESTPS   Y10, Y10
+	JNZ       done
+
+	// Y8 = g
+	CONSTANT(stepConstants_weight, Y8)
+	VMULPS vGain, Y8, Y8
+	VMULPS (R8)(BX*4), Y8, Y8
+
+	// Y9 = kept = 2^(−ticks/8): the eighths from a table, the rest off its exponent
+	VCVTTPS2DQ vTick, Y9
+	CONSTANT(stepConstants_tick, Y10)
+	VCVTDQ2PS  Y10, vTick
+	VPSUBD     Y9, Y10, Y10
+	CONSTANT(stepConstants_tickMask, Y9)
+	VPAND      Y9, Y10, Y10
+	CONSTANT(stepConstants_oldest, Y9)
+	VPMINSD    Y9, Y10, Y10
+	VPERMPS    stepConstants_fade(DX), Y10, Y9
+	VPSRLD     $3, Y10, Y10
+	VPSLLD     $23, Y10, Y10
+	VPSUBD     Y10, Y9, Y9
+
+	// Y10 = root = √(M·kept + ε);  Y11 = 1/root
+	CONSTANT(stepConstants_epsilon, Y10)
+	VFMADD231PS vM, Y9, Y10
+	VSQRTPS     Y10, Y10
+	VDIVPS      Y10, Y15, Y11
+
+	// Y10 = s;  kept *= (2 + s)/(2 − s)
+	CONSTANT(stepConstants_sharpness, Y12)
+	VSUBPS vA, vZ, Y13
+	VMULPS Y13, Y12, Y12
+	VMULPS Y12, Y10, Y10
+	CLAMP(Y10)
+	VMULPS Y11, Y8, Y12
+	CLAMP(Y12)
+	VMULPS Y12, Y10, Y10
+	CONSTANT(stepConstants_two, Y12)
+	VADDPS Y10, Y12, Y13
+	VSUBPS Y10, Y12, Y10
+	VDIVPS Y10, Y13, Y10
+	VMULPS Y10, Y9, Y9
+
+	// Y10 = b;  G = G·kept + g·(g + 2b);  M, n and S follow
+	VSUBPS      (R9)(BX*4), vS, Y10
+	VFMADD213PS Y8, Y10, Y12
+	VMULPS      Y9, vG, vG
+	VFMADD231PS Y8, Y12, vG
+	VMULPS      Y9, vM, vM
+	VMAXPS      vG, vM, vM
+	VFMADD213PS Y15, Y9, vN
+	CONSTANT(stepConstants_longest, Y12)
+	VMINPS      Y12, vN, vN
+	VADDPS      Y8, vS, vS
+
+	// Y9 = 1/√(M + ε);  z += α·((Y11 − Y9)·b − Y9·g)
+	CONSTANT(stepConstants_epsilon, Y9)
+	VADDPS       vM, Y9, Y9
+	VSQRTPS      Y9, Y9
+	VDIVPS       Y9, Y15, Y9
+	VSUBPS       Y9, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VFNMADD231PS Y8, Y9, Y11
+	CONSTANT(stepConstants_alpha, Y12)
+	VFMADD231PS  Y11, Y12, vZ
+
+	// a += (z − a)·4/(n + 3)
+	CONSTANT(stepConstants_three, Y8)
+	CONSTANT(stepConstants_four, Y9)
+	VADDPS      vN, Y8, Y8
+	VDIVPS      Y8, Y9, Y9
+	VSUBPS      vA, vZ, Y8
+	VFMADD231PS Y8, Y9, vA
+
+	TRANSPOSE(Y0, Y1, Y2, Y3)
+	TRANSPOSE(Y4, Y5, Y6, Y7)
+	STORE(0, X0, Y0, X4, Y4)
+	STORE(1, X1, Y1, X5, Y5)
+	STORE(2, X2, Y2, X6, Y6)
+	STORE(3, X3, Y3, X7, Y7)
+	ADDQ $8, BX
+	JMP  eight
+
+done:
+	MOVQ BX, done+80(FP)
+	VZEROUPPER
+	RET

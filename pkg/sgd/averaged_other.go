@@ -1,0 +1,9 @@
+//go:build !amd64
+
+package sgd
+
+func readAveragedAVX2(_, _, _ *float32, _ []uint32, _ float32) { panic("no AVX2") }
+
+func stepAveragedAVX2(*float32, []uint32, *float32, *float32, []float32, *stepConstants) int {
+	panic("no AVX2")
+}

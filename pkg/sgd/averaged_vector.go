@@ -1,0 +1,68 @@
+package sgd
+
+import (
+	"math"
+
+	"github.com/freshet/freshet/internal/kernel"
+)
+
+// Under the default rule a key with one weight has an entry of eight floats,
+// which is one AVX2 vector. The kernels here work on such entries in place, in
+// float32. Their plain twins are averaged.read and averaged.step.
+
+// vectorised returns the table's optimizer, if the kernels can stand in for it.
+func (t *Table) vectorised(at *pace) (averaged, bool) {
+	o, ok := t.optimizer.(averaged)
+	return o, ok && kernel.AVX2 && t.width == 1 && at.l1+at.l2 == 0 && o.alpha(at) > 1e-30 && o.alpha(at) < 1e30
+}
+
+func (o averaged) readEntries(weights, marks, entries []float32, slots []uint32) {
+	if len(slots) > 0 {
+		readAveragedAVX2(&weights[0], &marks[0], &entries[0], slots, float32(o.momentum))
+	}
+}
+
+// stepConstants is read by the assembly, through go_asm.h.
+type stepConstants struct {
+	weight, alpha, sharpness, epsilon, longest float32
+	lowest, highest, smallest                  float32
+	one, two, three, four                      float32
+	tick, tickMask, oldest, sign               uint32
+	fade                                       [ticksPerHalfLife]float32 // 2^(−i/8)
+}
+
+var fade = func() (fade [ticksPerHalfLife]float32) {
+	for i := range fade {
+		fade[i] = float32(math.Exp2(-float64(i) / ticksPerHalfLife))
+	}
+	return fade
+}()
+
+// stepEntries steps eight keys at a time. A key's result does not depend on the
+// seven beside it, so it does not depend on how keys are divided among shards.
+func (o averaged) stepEntries(t *Table, u update, weight float64, at *pace) {
+	k := stepConstants{
+		weight: float32(weight), alpha: float32(o.alpha(at)), sharpness: float32(avgSharpness / o.alpha(at)),
+		epsilon: avgEpsilon, longest: avgLongest, lowest: lowestReach, highest: highestReach, smallest: smallestPeak,
+		one: 1, two: 2, three: 3, four: 4,
+		tick: uint32(at.tick), tickMask: tickCycle - 1, oldest: 100 * ticksPerHalfLife, sign: 1 << 31, fade: fade,
+	}
+	entries := t.hashed.entries
+	for len(u.slots) > 0 {
+		done := stepAveragedAVX2(&entries[0], u.slots, &u.gradient[0], &u.marks[0], u.peaks, &k)
+
+		// It stopped short of the end, or of a key whose gain must change.
+		end := min(done+kernel.Lanes, len(u.slots))
+		for i := done; i < end; i++ {
+			var slots [kernel.Lanes]uint32
+			var gradient, marks, peaks [kernel.Lanes]float32
+			for lane := range slots {
+				slots[lane], gradient[lane], marks[lane], peaks[lane] = u.slots[i], u.gradient[i], u.marks[i], u.peak(i)
+			}
+			if stepAveragedAVX2(&entries[0], slots[:], &gradient[0], &marks[0], peaks[:], &k) == 0 {
+				t.stepRun(u.slice(i, i+1, 1), weight, at)
+			}
+		}
+		u = u.slice(end, len(u.slots), 1)
+	}
+}

@@ -1,0 +1,92 @@
+package sgd
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/freshet/freshet/internal/kernel"
+)
+
+// plainAveraged is the default rule in a type that the kernels do not take over.
+type plainAveraged struct{ averaged }
+
+// vectorPair returns two tables that differ only in whether they use the kernels.
+func vectorPair(tb testing.TB, keys uint32) (vector, plain *Table) {
+	if !kernel.AVX2 {
+		tb.Skip("this processor has no AVX2")
+	}
+	c := Config{Loss: "logistic", HalfLife: 50}
+	vector, _ = NewTable(c, 1, 1+keys)
+	plain, _ = NewTable(c, 1, 1+keys)
+	plain.optimizer = plainAveraged{plain.optimizer.(averaged)}
+	return vector, plain
+}
+
+func randomGradient(rng *rand.Rand, from uint32, share float64, valued bool) (keys []uint32, g *Gradient) {
+	g = &Gradient{Summary: Summary{Rows: 10, Norm: 9, Labels: Labels{Weight: 5 + 10*rng.Float64()}}}
+	for key := range from {
+		if rng.Float64() < share {
+			keys, g.Hashed = append(keys, 1+key), append(g.Hashed, float32(rng.NormFloat64()))
+			if valued {
+				g.Peaks = append(g.Peaks, []float32{1, 1, 1, 1, 1, 1, 0.5, 1.5, 100, 1e-5, 0}[rng.IntN(11)])
+			}
+		}
+	}
+	return keys, g
+}
+
+func TestVectorKernelsAgreeWithThePlainRule(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	vector, plain := vectorPair(t, 200)
+	vector.history.Clock = tickCycle - 100 // so that the clock wraps
+	for round := range 300 {
+		// Each round starts both from one state, so that rounding cannot build up.
+		plain.history, plain.hashed = vector.history, hashedBlock{keys: append([]uint32{}, vector.hashed.keys...)}
+		plain.hashed.entries = append(make([]float32, 0, 200*8), vector.hashed.entries...)
+		keys, g := randomGradient(rng, 200, rng.Float64(), round%3 == 0)
+		staleness := float32(rng.NormFloat64())
+		var pulled [2]Params
+		for i, table := range []*Table{vector, plain} {
+			var m Marks
+			if err := table.Pull(&pulled[i], &m, keys, Shape{}); err != nil {
+				t.Fatal(err)
+			}
+			for j := range m.hashed {
+				m.hashed[j] += staleness
+			}
+			if err := table.Step(g, &m); err != nil {
+				t.Fatal(err)
+			}
+		}
+		got, want := append(pulled[0].Hashed, vector.hashed.entries...), append(pulled[1].Hashed, plain.hashed.entries...)
+		for i := range want {
+			if !(math.Abs(float64(got[i]-want[i])) <= 1e-4*(1+math.Abs(float64(want[i])))) {
+				t.Fatalf("round %d: float %d of the entries is %v, and %v by the plain rule", round, i-len(keys), got[i], want[i])
+			}
+		}
+	}
+}
+
+func BenchmarkPullAndStep(b *testing.B) {
+	const size = 1 << 22
+	vector, plain := vectorPair(b, size)
+	for name, table := range map[string]*Table{"kernel": vector, "go": plain} {
+		rng := rand.New(rand.NewPCG(3, 4))
+		var keys [64][]uint32
+		var gradients [64]*Gradient
+		for i := range keys {
+			keys[i], gradients[i] = randomGradient(rng, size, 1.0/128, false)
+		}
+		b.Run(name, func(b *testing.B) {
+			var p Params
+			var m Marks
+			for i := 0; b.Loop(); i = (i + 1) % len(keys) {
+				if table.Pull(&p, &m, keys[i], Shape{}) != nil || table.Step(gradients[i], &m) != nil {
+					b.Fatal("the table refused")
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size/128), "ns/key")
+		})
+	}
+}
