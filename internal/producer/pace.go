@@ -48,5 +48,8 @@ func (p *pacer) wait(ctx context.Context, sent Stats) (size int, err error) {
 	}
 	// A block ends with the row that reaches its size, so aim half a row short.
 	rowBytes := float64(sent.Bytes) / float64(sent.Rows)
-	return int(min(max((p.rate*paceTick.Seconds()-0.5)*rowBytes, 1), maxBlockBytes)), nil
+	// Rows that are overdue go together: a log that takes longer than a tick to
+	// acknowledge a block would otherwise set the pace.
+	period := min(max(paceTick, -early), maxPaceDebt)
+	return int(min(max((p.rate*period.Seconds()-0.5)*rowBytes, 1), maxBlockBytes)), nil
 }
