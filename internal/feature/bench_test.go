@@ -103,6 +103,21 @@ func TestExtractDoesNotAllocate(t *testing.T) {
 	}
 }
 
+// The general paths give the same rows, so no other test would miss the fast ones.
+func TestPlainInputTakesTheFastPaths(t *testing.T) {
+	e := trainer(Settings{})
+	if extract(t, e, clickLog(format.VW, 1)); e.sparse.batch == nil {
+		t.Error("VW names were hashed one by one")
+	}
+	b := clickLog(format.JSON, 200)
+	extract(t, e, b)
+	extract(t, e, b)
+	e.json.document = format.Document{}
+	if extract(t, e, b); e.json.document.Tokens != nil {
+		t.Error("flat JSON records did not match the shape that was learned from them")
+	}
+}
+
 func BenchmarkExtract(b *testing.B) {
 	for _, w := range workloads(4000) {
 		b.Run(w.name, func(b *testing.B) {

@@ -75,7 +75,7 @@ func (e *Extractor) readVW(line []byte) {
 			ns.scale = e.sparseValue(ns.name, text[marks[0]+1:marks[1]])
 			marks = marks[1:]
 		}
-		if len(e.roles) > 0 && len(ns.name) > 0 {
+		if len(ns.name) > 0 && e.selective() {
 			var named bool
 			if ns.role, named = e.roleOf(ns.name); !named {
 				ns.role, _ = e.roleOf(ns.name[:1]) // VW knows a namespace by its first letter
@@ -108,9 +108,11 @@ func (e *Extractor) readFeatures(ns *namespace, text []byte, start int, marks []
 	}
 }
 
-// selective reports whether the settings name anything but the label.
+// selective reports whether the settings may name a feature or a namespace, so
+// that each must be looked up.
 func (e *Extractor) selective() bool {
-	return len(e.roles) > 1 || len(e.roles) == 1 && e.settings.Label == ""
+	s := &e.settings
+	return len(s.Weight)+len(s.ID)+len(s.Only)+len(s.Ignore)+len(s.Categorical)+len(s.Numeric)+len(s.Crosses) > 0
 }
 
 // isIndex reports whether name is a whole number with no zero in front.
