@@ -32,6 +32,7 @@ func Freshet() *cli.Command {
 			exportCommand(),
 			listCommand(),
 			deleteCommand(),
+			probeCommand(),
 		},
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/internal/format"
 	"github.com/freshet/freshet/internal/input"
+	"github.com/freshet/freshet/internal/monitor"
 	"github.com/freshet/freshet/internal/producer"
 	"github.com/freshet/freshet/pkg/shard"
 )
@@ -47,7 +48,7 @@ again on the same file, it goes on where it was, and no row is learned twice.
 			boolFlag("again", "have the rows learned even if they were sent before"),
 			intFlag("shuffle", 0, "mix the rows within a window of so many `ROWS`"),
 			jsonFlag(),
-		}, fileFlags(), natsFlags()),
+		}, fileFlags(), natsFlags(), monitorFlags()),
 		Action: runProducer,
 	}
 }
@@ -70,12 +71,19 @@ func runProducer(ctx context.Context, c *cli.Command) error {
 	if err := errors.Join(catalog.CheckName(name), checkFiles(paths...)); err != nil {
 		return err
 	}
+	watcher := monitor.New()
+	stop, err := startMonitor(c, watcher)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	log := newLogger(c)
 	conn, err := connect(ctx, c, forEver, log)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	watcher.Watch(conn)
 	client := cluster.New(conn, log)
 	m, err := client.Await(ctx, name, modelWait)
 	if err != nil {

@@ -3,12 +3,14 @@ package command
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v3"
 	"go.uber.org/zap"
 
 	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/monitor"
 	"github.com/freshet/freshet/internal/paramserver"
 	"github.com/freshet/freshet/internal/workerpool"
 )
@@ -23,8 +25,8 @@ func Worker() *cli.Command {
 		Usage: "learn a share of the partitions of every model on NATS",
 		Description: `Start and stop as many as you like, at any time. They divide the partitions
 among themselves, and hold nothing that would be lost with them.`,
-		Flags:  natsFlags(),
-		Action: func(ctx context.Context, c *cli.Command) error { return runRole(ctx, c, workerRole) },
+		Flags:  append(natsFlags(), monitorFlags()...),
+		Action: func(ctx context.Context, c *cli.Command) error { return runRole(ctx, c, monitor.New(), workerRole) },
 	}
 }
 
@@ -39,8 +41,10 @@ func Paramserver() *cli.Command {
 		Usage: "hold a share of the shards of every model on NATS",
 		Description: `One alone holds every shard. Several divide them, and take over from one that
 dies, starting from its checkpoints. SIGTERM checkpoints and hands over.`,
-		Flags:  append([]cli.Flag{checkpointFlag()}, natsFlags()...),
-		Action: func(ctx context.Context, c *cli.Command) error { return runRole(ctx, c, paramserverRole(c, "")) },
+		Flags: slices.Concat([]cli.Flag{checkpointFlag()}, natsFlags(), monitorFlags()),
+		Action: func(ctx context.Context, c *cli.Command) error {
+			return runRole(ctx, c, monitor.New().WithModels(), paramserverRole(c, ""))
+		},
 	}
 }
 
@@ -63,10 +67,15 @@ func paramserverRole(c *cli.Command, id string) role {
 	}
 }
 
-func runRole(ctx context.Context, c *cli.Command, run role) error {
+func runRole(ctx context.Context, c *cli.Command, m *monitor.Monitor, run role) error {
 	if _, err := arguments(c, 0, 0); err != nil {
 		return err
 	}
+	stop, err := startMonitor(c, m)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	log := newLogger(c)
 	conn, err := connect(ctx, c, forEver, log)
 	if errors.Is(err, context.Canceled) {
@@ -75,5 +84,6 @@ func runRole(ctx context.Context, c *cli.Command, run role) error {
 		return err
 	}
 	defer conn.Close()
+	m.Watch(conn)
 	return run(ctx, conn, log)
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/monitor"
 )
 
 func upCommand() *cli.Command {
@@ -30,7 +31,7 @@ func upCommand() *cli.Command {
 			listen,
 			intFlag("workers", 1, "run `N` workers, each of which learns its partitions in parallel"),
 			checkpointFlag(),
-		}, category("What clients must present", loginFlags()...)),
+		}, category("What clients must present", loginFlags()...), monitorFlags()),
 		Action: runUp,
 	}
 }
@@ -51,6 +52,12 @@ func runUp(ctx context.Context, c *cli.Command) (err error) {
 	if o.Password != "" && (o.User == "" || o.Token != "") {
 		return errors.New("give --password with --user, and not with --token")
 	}
+	watcher := monitor.New().WithModels()
+	stopMonitor, err := startMonitor(c, watcher)
+	if err != nil {
+		return err
+	}
+	defer stopMonitor()
 	log := newLogger(c)
 	server, err := broker.StartServer(o, log)
 	if err != nil {
@@ -80,7 +87,10 @@ func runUp(ctx context.Context, c *cli.Command) (err error) {
 	holding, release := context.WithCancel(context.WithoutCancel(ctx))
 	defer release()
 	shards, holding := errgroup.WithContext(holding)
-	start(holding, shards, paramserverRole(c, "up"))
+	start(holding, shards, func(ctx context.Context, conn *broker.Conn, log *zap.Logger) error {
+		watcher.Watch(conn)
+		return paramserverRole(c, "up")(ctx, conn, log)
+	})
 
 	others, working := errgroup.WithContext(holding)
 	working, stop := context.WithCancel(working)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"go.uber.org/zap"
@@ -85,6 +86,10 @@ func (h *holder) restore(ctx context.Context) error {
 
 // work answers requests and takes checkpoints until ctx ends.
 func (h *holder) work(ctx context.Context) error {
+	labels := []string{h.model.Name, strconv.Itoa(h.index)}
+	shardsHeld.WithLabelValues(labels...).Set(1)
+	defer shardsHeld.DeleteLabelValues(labels...)
+	checkpointFailures.WithLabelValues(h.model.Name) // a count must be seen at 0 for its first rise to show
 	withdraw, err := h.expose(ctx)
 	defer withdraw()
 	for err == nil {

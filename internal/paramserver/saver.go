@@ -62,6 +62,7 @@ func (h *holder) tend(ctx context.Context) {
 				err = fmt.Errorf("%w; if NATS is out of room, free some of its disk or raise its limits", err)
 			}
 			h.failedAt, err = time.Now(), fmt.Errorf("cannot take a checkpoint, so the log will fill: %w", err)
+			checkpointFailures.WithLabelValues(h.model.Name).Inc()
 			h.trouble.Warn("a checkpoint failed", zap.Error(err))
 		}
 		h.report(err)
@@ -131,6 +132,7 @@ func (h *holder) checkpoint(ctx context.Context) error {
 		h.trouble.Warn("cannot remove old checkpoints", zap.Error(err))
 	}
 	h.whole, h.saved, h.savedAt = kept, frozen.Progress().Tally.Batches, time.Now()
+	checkpointTimes.WithLabelValues(h.model.Name).Observe(time.Since(began).Seconds())
 	h.log.Info("took a checkpoint", zap.Uint64("rows", c.Learned), zap.Uint64("bytes", c.Bytes), zap.Duration("took", time.Since(began)))
 	return nil
 }

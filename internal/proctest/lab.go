@@ -46,7 +46,7 @@ type Lab struct {
 func New(t testing.TB) *Lab {
 	t.Helper()
 	address := Address(t)
-	return &Lab{Dir: t.TempDir(), Env: []string{"NATS_URL=nats://" + address}, NATSAddress: address, t: t}
+	return &Lab{Dir: t.TempDir(), Env: []string{"NATS_URL=nats://" + address, "FRESHET_HTTP=off"}, NATSAddress: address, t: t}
 }
 
 // With returns a lab that has more variables, each as NAME=value.

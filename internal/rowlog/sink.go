@@ -120,6 +120,7 @@ func (s *Sink) store(ctx context.Context, partition int) error {
 		errors.As(err, &refusal)
 		switch code := refusal.ErrorCode; {
 		case err == nil:
+			storedBytes.WithLabelValues(s.log.Model).Add(float64(len(lane.msg.Data)))
 			return nil
 		case errors.Is(err, nats.ErrMaxPayload) || code == codeTooLarge:
 			return fmt.Errorf("these rows and their column names take %d bytes, but a message may have %d",
@@ -136,6 +137,7 @@ func (s *Sink) store(ctx context.Context, partition int) error {
 		default:
 			return err
 		}
+		storeRetries.WithLabelValues(s.log.Model).Inc()
 		lane.checked = time.Time{}
 		if err := broker.Sleep(ctx, pause); err != nil {
 			return err

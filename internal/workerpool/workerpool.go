@@ -52,6 +52,7 @@ func Run(ctx context.Context, conn *broker.Conn, o Options, log *zap.Logger) err
 	log.Info("worker is ready", zap.String("id", o.ID))
 
 	return catalog.Catalog{Conn: conn}.Serve(ctx, log, func(ctx context.Context, m catalog.Model) {
+		defer forget(ctx, m.Name)
 		group.Divide(ctx, m.Name, m.Spec.Partitions, func(ctx context.Context, partition int) {
 			log := log.With(zap.String("model", m.Name), zap.Int("partition", partition))
 			j := job{conn: conn, model: m, partition: partition, beat: o.Beat, log: log, trouble: broker.NewReminder(log)}
@@ -77,6 +78,9 @@ func (j *job) serve(ctx context.Context, report func(error)) {
 	j.log.Info("took the partition")
 	defer j.log.Info("left the partition")
 	defer report(nil)
+	held := partitionsHeld.WithLabelValues(j.model.Name)
+	held.Inc()
+	defer held.Dec()
 	settled := retryBeats * j.beat
 	for failedBefore := false; ; {
 		recovered := time.AfterFunc(settled, func() { report(nil) })
@@ -121,7 +125,7 @@ func (j *job) learn(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainBeats*j.beat, abort) })()
 	began := time.Now()
 	loop, err := worker.New(worker.Config{
-		Spec: m.Spec, Partition: j.partition, Source: endingSource{source, ctx}, Shards: shards,
+		Spec: m.Spec, Partition: j.partition, Source: endingSource{source, ctx}, Shards: meter(shards, m.Name, m.Spec.Shards),
 		Extractor: feature.NewExtractor(m.Spec.Features, schema, state.SchemaStore(draining, j.log)),
 		Reject:    j.rejecter(),
 		Waiting: func(err error) {
