@@ -22,6 +22,7 @@ func Freshet() *cli.Command {
 		Usage: "learn from files and streams by distributed gradient descent",
 		Commands: []*cli.Command{
 			trainCommand(),
+			solveCommand(),
 			predictCommand(),
 			evalCommand(),
 			weightsCommand(),

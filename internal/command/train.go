@@ -148,12 +148,17 @@ func planFeed(c *cli.Command) (*fileFeed, error) {
 	if feed.epochs > 1 && slices.Contains(paths, "-") {
 		return nil, errors.New("standard input can be read only once: give a file, or leave out --epochs")
 	}
+	return feed, checkRunFiles(c, paths)
+}
+
+// checkRunFiles fails now if a run could not read its files or save its model.
+func checkRunFiles(c *cli.Command, paths []string) error {
 	if path := c.String("save"); path != "" {
 		if err := model.CheckSavable(path); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return feed, checkFiles(append(slices.Clone(paths), c.String("test"))...)
+	return checkFiles(append(slices.Clone(paths), c.String("test"))...)
 }
 
 // warnOfCollisions estimates the number of features from how many keys they
@@ -210,11 +215,16 @@ func (s *trainSummary) print(c *cli.Command) error {
 	if s.Stopped != "" {
 		text = fmt.Sprintf("Stopped by --%s. %s", string(s.Stopped), text)
 	}
-	if s.Test != nil {
-		text += s.Test.String()
+	return printOutcome(c, text, s.Test, s.Model)
+}
+
+// printOutcome prints a run's summary, and then its test and its file, if it has them.
+func printOutcome(c *cli.Command, text string, test *evaluation, saved string) error {
+	if test != nil {
+		text += test.String()
 	}
-	if s.Model != "" {
-		text += "Saved " + s.Model + ".\n"
+	if saved != "" {
+		text += "Saved " + saved + ".\n"
 	}
 	_, err := fmt.Fprint(c.Root().Writer, text)
 	return err
