@@ -23,16 +23,16 @@ var palette = []color.RGBA{
 // render writes a PNG of two panels, each with the curves' height above least.
 func render(w io.Writer, streaming, batch []curve, least float64) error {
 	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
-	panels := [][]*plot.Plot{{
+	panels := []*plot.Plot{
 		panel("Streaming: freshet train --optimizer", "passes over the rows", streaming, least, 1e-6),
 		panel("Batch: freshet solve --method", "iterations", batch, least, 1e-10),
-	}}
+	}
 	image := vgimg.NewWith(vgimg.UseWH(28*vg.Centimeter, 12*vg.Centimeter), vgimg.UseDPI(144))
 	page := draw.New(image)
 	const margin = 4 * vg.Millimeter
 	tiles := draw.Tiles{Rows: 1, Cols: 2, PadX: 2 * margin, PadLeft: margin, PadRight: margin, PadTop: margin, PadBottom: margin}
-	for i, canvas := range plot.Align(panels, tiles, page)[0] {
-		panels[0][i].Draw(canvas)
+	for i, p := range panels {
+		p.Draw(tiles.At(page, i, 0))
 	}
 	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(w)
 	return err
@@ -44,12 +44,13 @@ func panel(title, unit string, curves []curve, least, floor float64) *plot.Plot 
 	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: 3}
 	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
 	p.Legend.Left, p.Legend.XOffs, p.Legend.TextStyle.Font.Size = true, 2*vg.Millimeter, 10
+	p.Legend.Padding = 2
 	for i, c := range curves {
 		line := &plotter.Line{LineStyle: draw.LineStyle{Color: palette[i%len(palette)], Width: 1.5}}
 		for _, point := range c.points {
 			line.XYs = append(line.XYs, plotter.XY{X: point.X, Y: max(point.Y-least, floor/100)})
 		}
-		if c.name == "ftrl" || c.name == "nesterov" { // these lie on adagrad's and momentum's
+		if c.name == "ftrl" || c.name == "nesterov" { // these lie on others
 			line.Dashes = []vg.Length{4, 4}
 		}
 		p.Add(line)
