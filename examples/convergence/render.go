@@ -24,8 +24,8 @@ var palette = []color.RGBA{
 func render(w io.Writer, streaming, batch []curve, least float64) error {
 	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
 	panels := []*plot.Plot{
-		panel("Streaming: freshet train --optimizer", "passes over the rows", streaming, least, 1e-6),
-		panel("Batch: freshet solve --method", "iterations", batch, least, 1e-10),
+		panel("passes of freshet train --optimizer", streaming, least, 1e-6),
+		panel("iterations of freshet solve --method", batch, least, 1e-10),
 	}
 	image := vgimg.NewWith(vgimg.UseWH(28*vg.Centimeter, 12*vg.Centimeter), vgimg.UseDPI(144))
 	page := draw.New(image)
@@ -38,9 +38,9 @@ func render(w io.Writer, streaming, batch []curve, least float64) error {
 	return err
 }
 
-func panel(title, unit string, curves []curve, least, floor float64) *plot.Plot {
+func panel(title string, curves []curve, least, floor float64) *plot.Plot {
 	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, unit, "mean loss above the minimum"
+	p.X.Label.Text, p.Y.Label.Text = title, "mean loss above the minimum"
 	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: 3}
 	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
 	p.Legend.Left, p.Legend.XOffs, p.Legend.TextStyle.Font.Size = true, 2*vg.Millimeter, 10

@@ -91,7 +91,7 @@ func TestSolveAndStreamingNewtonSaveTheRidgeSolution(t *testing.T) {
 	want := writeHouses(t, "houses.csv", 500)
 	flags := fmt.Sprint(" houses.csv --label price --loss squared --l2 ", housePenalty)
 
-	for method, tolerance := range map[string]float64{"normal": 1e-9, "newton": 1e-9, "lbfgs": 1e-3, "gd": 1e-3} {
+	for method, tolerance := range map[string]float64{"normal": 1e-9, "newton": 1e-9, "lbfgs": 1e-3, "gd": 1e-3, "cd": 1e-3} {
 		s := runForJSON[solveSummary](t, "solve"+flags+" --test houses.csv --method "+method+" --save "+method)
 		if s.Method != method || !s.Converged || s.RowsLearned != 500 || s.RowsRejected != 1 || s.Test.Loss > s.Objective {
 			t.Errorf("got %+v", s)
