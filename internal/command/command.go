@@ -34,6 +34,7 @@ func Freshet() *cli.Command {
 			listCommand(),
 			deleteCommand(),
 			probeCommand(),
+			inspectCommand(),
 		},
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/freshet/freshet/internal/input"
+	"github.com/freshet/freshet/internal/inspect"
 	"github.com/freshet/freshet/internal/model"
 	"github.com/freshet/freshet/internal/producer"
 	"github.com/freshet/freshet/internal/train"
@@ -162,17 +163,14 @@ func checkRunFiles(c *cli.Command, paths []string) error {
 }
 
 // warnOfCollisions estimates the number of features from how many keys they
-// fill: n features leave a share exp(−n/size) of the keys unused, and that is
-// also the share of features that have a key to themselves.
+// fill: n features leave a share exp(−n/size) of the keys unused.
 func warnOfCollisions(c *cli.Command, m *model.Model) {
 	size, used := math.Ldexp(1, m.Spec.Features.Bits), 0.0
 	for _, s := range m.Shards {
 		used += float64(s.Progress().Keys)
 	}
-	if used > size/4 {
-		features := -size * math.Log(max(size-used, 0.5)/size)
-		tell(c, "warning: %.0f%% of the features share a key with another; --bits %.0f would make that about a tenth",
-			100*used/size, math.Ceil(math.Log2(10*features)))
+	if warning := inspect.Collisions(-size*math.Log(max(size-used, 0.5)/size), m.Spec.Features.Bits); warning != "" {
+		tell(c, "warning: %s", warning)
 	}
 }
 

@@ -15,6 +15,11 @@ import (
 const (
 	minRead = 64 << 10
 	overrun = 4 << 10 // read past a block's size, for the rest of its last record
+
+	// Every parsed row has room for every column, however short its record, so
+	// bytes alone do not bound the memory that a block will take.
+	maxBlockCells   = 4 << 20
+	maxBlockObjects = 8 << 10
 )
 
 var newline = []byte{'\n'}
@@ -56,19 +61,31 @@ func (c *cutter) next(size int) ([]byte, error) {
 		return nil, c.err
 	}
 
-	from, n := c.first, 0
-	for _, length := range c.lengths[from:] {
-		if n >= size || n+int(length) > format.MaxRowBytes {
-			break
-		}
-		n += int(length)
-		c.first++
-	}
-	c.taken = c.lengths[from:c.first]
+	records, n := c.measure(size, format.MaxRowBytes)
+	c.taken = c.lengths[c.first : c.first+records]
+	c.first += records
 	data := c.buf[c.head : c.head+n : c.head+n]
 	c.head += n
 	c.line += int64(bytes.Count(data, newline))
 	return data, nil
+}
+
+// measure counts the records up to the one that reaches size, within limit bytes.
+func (c *cutter) measure(size, limit int) (records, n int) {
+	rows := maxBlockCells / max(len(c.layout.Columns), 1)
+	if c.layout.Kind == format.JSON {
+		rows = maxBlockObjects
+	}
+	for _, length := range c.lengths[c.first:] {
+		if n >= size || n+int(length) > limit || rows == 0 {
+			break
+		}
+		n, records = n+int(length), records+1
+		if length > 1 {
+			rows--
+		}
+	}
+	return records, n
 }
 
 // held returns how many bytes are ready for use.

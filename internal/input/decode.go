@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
@@ -105,11 +106,12 @@ func (c *container) refusal() error {
 	return fmt.Errorf("the file is %s: %s", c.name, c.advice)
 }
 
-// peekMagic waits for no more than a line, which may be all that a pipe has.
+// peekMagic waits for another byte only while the first could begin a container,
+// since they may be all that a pipe has.
 func peekMagic(in *bufio.Reader) []byte {
 	for n := 1; ; n++ {
 		head, err := in.Peek(n)
-		if err != nil || n == magicBytes || head[n-1] == '\n' {
+		if err != nil || !slices.ContainsFunc(containers, func(c container) bool { return len(c.magic) > n && c.magic[:n] == string(head) }) {
 			return head
 		}
 	}

@@ -115,7 +115,17 @@ func (r *Reader) Path() string { return r.origin.path }
 func (r *Reader) Sample() format.Block {
 	c := r.records
 	c.gather(sampleBytes, 200*time.Millisecond, time.Second)
-	return format.Block{Layout: c.layout, Source: r.name, Line: c.line, Data: c.buf[c.head:c.clean]}
+	_, size := c.measure(c.clean, c.clean)
+	return format.Block{Layout: c.layout, Source: r.name, Line: c.line, Data: c.buf[c.head : c.head+size]}
+}
+
+// Err returns the fault that Next will come to, if it has been found yet. It
+// explains a Sample that is short.
+func (r *Reader) Err() error {
+	if c := r.records; c.err != nil && !c.ended() {
+		return r.located(c.err)
+	}
+	return nil
 }
 
 // Next returns whole records, up to the one that reaches size bytes but never

@@ -1,0 +1,110 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/freshet/freshet/internal/feature"
+	"github.com/freshet/freshet/internal/format"
+)
+
+func hasColumns(l *format.Layout) bool { return l.Kind == format.CSV || l.Kind == format.JSON }
+
+// checkNames profiles the sample, and checks that each flag names a column of it.
+func (e *examination) checkNames() error {
+	e.profile = newProfile(e.sample.Layout)
+	if !hasColumns(e.sample.Layout) {
+		if e.Settings.Label != "" {
+			return fmt.Errorf("%s is %s text, in which the label comes first: leave out --label, or pass --format csv",
+				e.sample.Source, strings.ToUpper(string(e.sample.Layout.Kind)))
+		}
+		return nil
+	}
+	e.profile.add(head(e.sample, profileBytes))
+	err := e.findNames()
+	if err != nil && e.sample.Layout.Kind == format.JSON { // a key may be rare
+		e.profile = newProfile(e.sample.Layout)
+		e.profile.add(e.sample)
+		err = e.findNames()
+	}
+	return err
+}
+
+func (e *examination) findNames() error {
+	s, names := &e.Settings, e.profile.names()
+	if len(names) == 0 && e.profile.fault != nil {
+		return fmt.Errorf("no row can be read: %s", e.profile.fault)
+	}
+	if s.Label == "" && !e.unlabelled {
+		return fmt.Errorf("name the column to predict with --label; %s has %s", e.sample.Source, list(names))
+	}
+	var crossed []string
+	for _, pair := range s.Crosses {
+		crossed = append(crossed, pair[:]...)
+	}
+	for _, flag := range []struct {
+		name    string
+		columns []string
+	}{
+		{"label", []string{s.Label}}, {"weight", []string{s.Weight}}, {"id", []string{s.ID}},
+		{"features", s.Only}, {"ignore", s.Ignore}, {"cross", crossed},
+		{"categorical", s.Categorical}, {"numeric", s.Numeric}, {"text", s.Text},
+	} {
+		for _, column := range flag.columns {
+			if column != "" && !slices.ContainsFunc(names, func(name string) bool { return covers(column, name) }) {
+				return fmt.Errorf("--%s: %s has no column %q%s", flag.name, e.sample.Source, column, choices(column, names))
+			}
+		}
+	}
+	if s.Label != "" && e.profile.byKey[feature.Fold(s.Label)] == nil {
+		members := slices.DeleteFunc(names, func(name string) bool { return !covers(s.Label, name) })
+		return fmt.Errorf("--label: %q holds several values; name one of %s", s.Label, list(members))
+	}
+	return nil
+}
+
+// covers reports whether a name in a flag is a column, or the object or array that holds it.
+func covers(given, column string) bool {
+	rest, ok := strings.CutPrefix(feature.Fold(column), feature.Fold(given))
+	return ok && (rest == "" || rest[0] == '.')
+}
+
+func anyCovers(given []string, column string) bool {
+	return slices.ContainsFunc(given, func(g string) bool { return g != "" && covers(g, column) })
+}
+
+func choices(typed string, names []string) string {
+	if len(names) == 1 {
+		return fmt.Sprintf(", only %.80q; if that is several columns, pass --separator", names[0])
+	}
+	typed = feature.Fold(typed)
+	if n, err := strconv.Atoi(strings.TrimPrefix(typed, "c")); err == nil && typed[0] == 'c' && n <= len(names) {
+		return "; if its first row is data, pass --no-header. It has " + list(names)
+	}
+	candidates := make([]*cli.Command, len(names))
+	for i, name := range names {
+		candidates[i] = &cli.Command{Name: feature.Fold(name)}
+	}
+	if i := slices.IndexFunc(names, equalTo(cli.SuggestCommand(candidates, typed))); i >= 0 {
+		return fmt.Sprintf("; did you mean %q? It has %s", names[i], list(names))
+	}
+	return "; it has " + list(names)
+}
+
+func equalTo(key string) func(string) bool {
+	return func(name string) bool { return feature.Fold(name) == key }
+}
+
+// list joins names, or the first of very many.
+func list(names []string) string {
+	const most = 60
+	text := strings.Join(names[:min(len(names), most)], ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}
