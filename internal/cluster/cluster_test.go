@@ -141,6 +141,20 @@ func TestBadRowsAreCountedAndSetAside(t *testing.T) {
 	})
 }
 
+func TestADriftShowsInTheStatus(t *testing.T) {
+	r := newRig(t)
+	r.paramserver("p")
+	r.worker("w")
+	r.send(100, 0)
+	calm := r.settle()
+	_, err := r.Conn.JS.Publish(r.ctx, "freshet.m.rows", []byte(strings.Repeat("{\"y\":30,\"x\":1}\n{\"y\":-9,\"x\":1}\n", 2000)))
+	r.must(err)
+	s, err := r.Wait(r.ctx, r.model)
+	if err != nil || s.Drifted <= calm.Drifted || s.Drifts[len(s.Drifts)-1].Row <= calm.RowsLearned {
+		t.Errorf("the drifts were %v, and are %v, %v", calm.Drifts, s.Drifts, err)
+	}
+}
+
 func TestCreateAndDelete(t *testing.T) {
 	r := newRig(t)
 	for want, change := range map[string]func(*string, *spec.Spec){

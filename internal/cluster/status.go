@@ -33,6 +33,9 @@ type Status struct {
 	ConstantLoss    *float64 `json:"constant_loss"`
 	MeanStaleness   float64  `json:"mean_staleness"`
 
+	Drifted uint64  `json:"drift_count"` // how many times the loss has risen for good
+	Drifts  []Drift `json:"drifts"`      // the latest few
+
 	Lag          uint64            `json:"lag"` // messages stored, and not yet learned by every shard
 	Workers      []string          `json:"workers"`
 	Paramservers []string          `json:"paramservers"`
@@ -46,6 +49,13 @@ type Status struct {
 	failing error // a role fails each time that it tries its part
 }
 
+// A Drift is a lasting rise in progressive loss, noticed after so many rows.
+type Drift struct {
+	Row  uint64  `json:"row"`
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+}
+
 // ShardStatus is how a shard stands. One that is not live has its newest checkpoint's counts.
 type ShardStatus struct {
 	Owner        string    `json:"owner"`
@@ -57,8 +67,8 @@ type ShardStatus struct {
 	Keys         int       `json:"keys"`
 	Checkpointed time.Time `json:"checkpointed,omitzero"`
 
-	needs []uint64 // for each partition, the first message not wholly learned
-	tally shard.Tally
+	needs    []uint64 // for each partition, the first message not wholly learned
+	progress shard.Progress
 }
 
 // PartitionStatus is how a partition stands.
@@ -142,7 +152,7 @@ func (c *Client) shardStatus(ctx context.Context, m catalog.Model, state catalog
 	} else if err != nil {
 		return s, err
 	}
-	s.Live, s.Epoch, s.Keys, s.tally = true, p.Epoch, p.Keys, p.Tally
+	s.Live, s.Epoch, s.Keys, s.progress = true, p.Epoch, p.Keys, p
 	s.RowsLearned, s.RowsRejected, s.RowHash = p.Tally.Learned, p.Tally.Rejected, p.Tally.Hash
 	for i, cursor := range p.Cursors {
 		s.needs[i] = cursor.Seq
@@ -185,7 +195,11 @@ func (s *Status) addShards() {
 			s.problem("no paramserver is answering for shard %d", i)
 		}
 	}
-	s.Tally = s.Shards[0].tally
+	first := s.Shards[0].progress
+	s.Tally, s.Drifted, s.Drifts = first.Tally, first.Drifted, []Drift{}
+	for _, d := range first.Drifts {
+		s.Drifts = append(s.Drifts, Drift(d))
+	}
 	if metrics := &s.Tally.Metrics; metrics.Weight > 0 {
 		s.ProgressiveLoss, s.ConstantLoss = new(metrics.MeanLoss()), new(metrics.MeanBaseline())
 	}

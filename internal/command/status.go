@@ -57,6 +57,10 @@ func printStatus(w io.Writer, m catalog.Model, s cluster.Status) error {
 		fmt.Fprintf(t, "Progressive %s loss %s.\n%s.\n", s.Loss, againstConstant(*s.ProgressiveLoss, *s.ConstantLoss),
 			newFigures(&s.Tally.Metrics, m.Spec.Learning.Task()))
 	}
+	if len(s.Drifts) > 0 {
+		last := s.Drifts[len(s.Drifts)-1]
+		fmt.Fprintf(t, "Drifts: %d. In the last, the loss rose from %.4g to %.4g by row %s.\n", s.Drifted, last.From, last.To, count(last.Row))
+	}
 	fmt.Fprint(t, "\nshard\towner\tepoch\trows\tkeys\tcheckpoint\n")
 	for i, sh := range s.Shards {
 		owner, saved := cmp.Or(printable(sh.Owner), "none"), "none"

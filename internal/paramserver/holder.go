@@ -92,8 +92,14 @@ func (h *holder) work(ctx context.Context) error {
 	checkpointFailures.WithLabelValues(h.model.Name) // a count must be seen at 0 for its first rise to show
 	withdraw, err := h.expose(ctx)
 	defer withdraw()
-	for err == nil {
-		h.tend(ctx)
+	for drifted := h.shard.Progress().Drifted; err == nil; {
+		p := h.shard.Progress()
+		if h.index == 0 && p.Drifted > drifted && len(p.Drifts) > 0 {
+			last := p.Drifts[len(p.Drifts)-1]
+			h.log.Warn("the data has drifted: the loss has risen", zap.Uint64("row", last.Row), zap.Float64("from", last.From), zap.Float64("to", last.To))
+		}
+		drifted = p.Drifted
+		h.tend(ctx, p)
 		err = broker.Sleep(ctx, h.Beat/2)
 	}
 	return err

@@ -27,10 +27,11 @@ const (
 type saver struct {
 	whole []checkpoint.Checkpoint // those kept that are not known to be damaged, newest first
 	saved uint64                  // how many batches the newest has
+	roomy uint64                  // how many had been learned when the log last had room
 
 	rolledBack uint64 // the number of the last rollback that the weights have been through
 
-	savedAt, failedAt, trimmedAt time.Time
+	savedAt, roomyAt, failedAt, trimmedAt time.Time
 }
 
 // Save stores a shard that is not learning, and describes it.
@@ -50,12 +51,12 @@ func Save(ctx context.Context, store checkpoint.Store, s *shard.Shard) (checkpoi
 func (h *holder) changed() bool { return h.shard.Progress().Tally.Batches != h.saved }
 
 // tend takes a checkpoint or trims the log, if either is due.
-func (h *holder) tend(ctx context.Context) {
+func (h *holder) tend(ctx context.Context, p shard.Progress) {
 	if !h.lease.valid() || time.Since(h.failedAt) < retryBeats*h.Beat {
 		return
 	}
 	trim := h.index == 0 && time.Since(h.trimmedAt) > trimBeats*h.Beat
-	if time.Since(h.savedAt) > h.CheckpointEvery && h.changed() || h.crowding(ctx) {
+	if time.Since(h.savedAt) > h.CheckpointEvery && p.Tally.Batches != h.saved || h.crowding(ctx, p) {
 		err := h.checkpoint(ctx)
 		if err != nil && ctx.Err() == nil {
 			if !broker.Unavailable(err) && !errors.Is(err, errDeposed) {
@@ -78,9 +79,12 @@ func (h *holder) tend(ctx context.Context) {
 
 // crowding reports whether a partition is over half full, and half of what it
 // holds has been learned here and is kept only for this shard's oldest checkpoint.
-func (h *holder) crowding(ctx context.Context) bool {
+func (h *holder) crowding(ctx context.Context, progress shard.Progress) bool {
+	if progress.Tally.Batches == h.roomy && time.Since(h.roomyAt) < trimBeats*h.Beat {
+		return false // an idle model should cost next to nothing
+	}
 	needs := needs(h.lease.current().Checkpoints, h.model.Spec.Partitions)
-	for p, cursor := range h.shard.Progress().Cursors {
+	for p, cursor := range progress.Cursors {
 		if cursor.Seq <= needs[p] {
 			continue
 		}
@@ -92,6 +96,7 @@ func (h *holder) crowding(ctx context.Context) bool {
 			return true
 		}
 	}
+	h.roomy, h.roomyAt = progress.Tally.Batches, time.Now()
 	return false
 }
 
