@@ -11,14 +11,19 @@ import (
 )
 
 // difference says how two specs differ, setting by setting.
-func difference(have, want spec.Spec) []string {
+func difference(have, want spec.Spec) []string { return compare("%s is %s, not %s", have, want) }
+
+// Changes says what it takes to turn one spec into another, setting by setting.
+func Changes(from, to spec.Spec) []string { return compare("%s from %s to %s", from, to) }
+
+func compare(wording string, have, want spec.Spec) []string {
 	before, after := settings(have), settings(want)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
 	var changes []string
 	for _, name := range slices.Compact(names) {
 		if before[name] != after[name] {
-			changes = append(changes, fmt.Sprintf("%s is %s, not %s", name, cmp.Or(before[name], "unset"), cmp.Or(after[name], "unset")))
+			changes = append(changes, fmt.Sprintf(wording, name, cmp.Or(before[name], "unset"), cmp.Or(after[name], "unset")))
 		}
 	}
 	return changes
@@ -40,5 +45,6 @@ func settings(s spec.Spec) map[string]string {
 	if data, err := json.Marshal(s); err == nil { // a spec that is not JSON cannot be stored either
 		walk("", data)
 	}
+	flat["retain"], flat["join.window"] = s.Retain.String(), s.Join.Window.String() // JSON has nanoseconds
 	return flat
 }

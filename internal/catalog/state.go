@@ -34,6 +34,9 @@ func (c Catalog) State(ctx context.Context, m Model) (State, error) {
 	return State{bucket, m.ID}, nil
 }
 
+// EntryOf returns an entry whose contents are another package's business.
+func EntryOf[T any](s State, key string) Entry[T] { return Entry[T]{s.bucket, s.id + "." + key} }
+
 // Custody says who holds a shard, and from what it can be restored.
 type Custody struct {
 	Owner       string                  `json:"owner,omitempty"`

@@ -17,6 +17,9 @@ import (
 // can take many seconds to notice that a restarted server has forgotten it.
 const pollInterval = 200 * time.Millisecond
 
+// NoticeTime is about the longest that a role takes to see a change.
+const NoticeTime = pollInterval * 3 / 2
+
 // ErrDeleted is the cause with which Serve ends the context of a model that is gone.
 var ErrDeleted = errors.New("the model has been deleted")
 

@@ -58,7 +58,13 @@ type Store struct {
 // WholeModels, as a Store's Shard, is the bucket of a model's named snapshots.
 const WholeModels = -1
 
+// Join, as a Store's Shard, is the bucket of the join of late labels.
+const Join = -2
+
 func (s Store) bucket() string {
+	if s.Shard == Join {
+		return "freshet_" + s.Model + "_joins"
+	}
 	if s.Shard == WholeModels {
 		return "freshet_" + s.Model + "_snapshots"
 	}

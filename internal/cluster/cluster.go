@@ -54,7 +54,7 @@ func (c *Client) Create(ctx context.Context, name string, s spec.Spec, seed Seed
 	if s.Replicas = max(s.Replicas, 1); s.LogBytes == 0 {
 		s.LogBytes = max(DefaultLogBytes, int64(s.Partitions)*minPartitionBytes)
 	}
-	if err := checkSpec(s); err != nil {
+	if err := errors.Join(checkSpec(s), completeJoin(&s, seed.Schema)); err != nil {
 		return catalog.Model{}, false, err
 	}
 	resources := catalog.Resources{
@@ -107,6 +107,9 @@ func (c *Client) provide(ctx context.Context, m catalog.Model, seed Seed) error 
 	if err != nil {
 		return err
 	}
+	if err := c.providePipeline(ctx, m, state); err != nil {
+		return err
+	}
 	if _, err := state.Schema().Swap(ctx, 0, seed.Schema); err != nil && !errors.Is(err, catalog.ErrConflict) {
 		return err
 	}
@@ -157,6 +160,9 @@ func (c *Client) remove(ctx context.Context, m catalog.Model) error {
 		}
 	}
 	if err := m.Snapshots(c.Conn).Delete(ctx); err != nil {
+		return err
+	}
+	if err := c.joinLog(m).Delete(ctx); err != nil {
 		return err
 	}
 	return m.Log(c.Conn).Delete(ctx)

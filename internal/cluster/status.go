@@ -42,6 +42,7 @@ type Status struct {
 	Shards       []ShardStatus     `json:"shards"`
 	Partitions   []PartitionStatus `json:"partitions"`
 	Problems     []string          `json:"problems"` // whatever stops learning, or will
+	Pipeline
 
 	Tally shard.Tally `json:"-"` // shard 0's, which has every metric
 
@@ -115,7 +116,8 @@ func (c *Client) Status(ctx context.Context, m catalog.Model) (Status, error) {
 	if s.broken != nil && !slices.ContainsFunc(s.Problems, func(p string) bool { return strings.HasSuffix(p, s.broken.Error()) }) {
 		s.problem("%v", s.broken)
 	}
-	return s, nil
+	err = c.addPipeline(ctx, &s, m, state)
+	return s, err
 }
 
 // extents returns what each partition holds, which is nothing if it is broken.

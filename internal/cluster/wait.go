@@ -34,6 +34,9 @@ func (c *Client) Wait(ctx context.Context, m catalog.Model) (Status, error) {
 }
 
 func (c *Client) ends(ctx context.Context, m catalog.Model) (ends []rowlog.Extent, err error) {
+	if err := c.drainPipeline(ctx, m); err != nil {
+		return nil, err
+	}
 	err = broker.Retry(ctx, c.log, func() (err error) {
 		ends, err = c.extents(ctx, m)
 		return err
@@ -41,8 +44,12 @@ func (c *Client) ends(ctx context.Context, m catalog.Model) (ends []rowlog.Exten
 	return ends, err
 }
 
-func (c *Client) waitFor(ctx context.Context, m catalog.Model, ends []rowlog.Extent) (s Status, err error) {
+func (c *Client) waitFor(ctx context.Context, m catalog.Model, ends []rowlog.Extent) (Status, error) {
 	behind := func(sh ShardStatus) bool { return !sh.Live || !past(sh.needs, ends) }
+	return c.waitUntil(ctx, m, func(s Status) bool { return !slices.ContainsFunc(s.Shards, behind) })
+}
+
+func (c *Client) waitUntil(ctx context.Context, m catalog.Model, done func(Status) bool) (s Status, err error) {
 	waiting := broker.NewReminder(c.log)
 	for began, healthy := time.Now(), time.Now(); ; {
 		err = broker.Retry(ctx, c.log, func() (err error) {
@@ -57,7 +64,7 @@ func (c *Client) waitFor(ctx context.Context, m catalog.Model, ends []rowlog.Ext
 			return s, err
 		case s.broken != nil:
 			return s, s.broken
-		case !slices.ContainsFunc(s.Shards, behind):
+		case done(s):
 			return s, nil
 		case time.Since(healthy) > failurePatience:
 			return s, fmt.Errorf("%w: %w", ErrStopped, s.failing)

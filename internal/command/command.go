@@ -28,6 +28,7 @@ func Freshet() *cli.Command {
 			weightsCommand(),
 			upCommand(),
 			createCommand(),
+			updateCommand(),
 			statusCommand(),
 			rejectsCommand(),
 			exportCommand(),

@@ -32,11 +32,8 @@ func createCommand() *cli.Command {
 			intFlag("partitions", cluster.DefaultPartitions, "divide the rows into `N` partitions, the most workers that can share them"),
 			intFlag("replicas", 1, "keep `N` copies of everything, on a cluster of NATS servers"),
 			stringFlag("log-size", "the most `BYTES` of rows to hold, as 500MB; by default "+humanize.IBytes(cluster.DefaultLogBytes)),
-			&cli.DurationFlag{
-				Name: "retain", Sources: env("retain"), HideDefault: true,
-				Usage: "keep learned rows until this `AGE`, as 24h, while the log has room",
-			},
-		}, modelFlags(), fileFlags(), natsFlags()),
+			retainFlag(),
+		}, modelFlags(), upstreamFlags(), fileFlags(), natsFlags()),
 		Action: runCreate,
 	}
 }
@@ -54,6 +51,9 @@ func runCreate(ctx context.Context, c *cli.Command) error {
 		return err
 	}
 	return withCluster(ctx, c, forEver, func(client *cluster.Client) error {
+		if s.Upstream, err = planUpstream(ctx, c, client); err != nil {
+			return err
+		}
 		m, created, err := client.Create(ctx, args[0], s, seed)
 		if err != nil {
 			return err
@@ -103,16 +103,11 @@ func planModel(ctx context.Context, c *cli.Command) (s spec.Spec, seed cluster.S
 	return s, seed, err
 }
 
-func applyLogSettings(c *cli.Command, s *spec.Spec) error {
-	s.Partitions, s.Replicas, s.Retain, s.LogBytes = c.Int("partitions"), c.Int("replicas"), c.Duration("retain"), 0
+func applyLogSettings(c *cli.Command, s *spec.Spec) (err error) {
+	s.Partitions, s.Replicas, s.Retain = c.Int("partitions"), c.Int("replicas"), c.Duration("retain")
 	if s.Partitions < 1 || s.Replicas < 1 {
 		return errors.New("--partitions and --replicas must be at least 1")
 	}
-	if size := c.String("log-size"); size != "" {
-		bytes, err := humanize.ParseBytes(size)
-		if s.LogBytes = int64(bytes); err != nil || s.LogBytes <= 0 {
-			return fmt.Errorf("--log-size %q is not a size such as 500MB or 4GiB", size)
-		}
-	}
-	return nil
+	s.LogBytes, err = sizeOf(c, "log-size")
+	return err
 }

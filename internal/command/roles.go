@@ -51,13 +51,8 @@ dies, starting from its checkpoints. SIGTERM checkpoints and hands over.`,
 func checkpointFlag() cli.Flag {
 	return &cli.DurationFlag{
 		Name: "checkpoint-every", Value: paramserver.DefaultCheckpointEvery, Sources: env("checkpoint-every"),
-		Usage: "the `TIME` between checkpoints, which is the most learning that a crash repeats",
-		Validator: func(d time.Duration) error {
-			if d <= 0 {
-				return errors.New("it must be above 0")
-			}
-			return nil
-		},
+		Usage:     "the `TIME` between checkpoints, which is the most learning that a crash repeats",
+		Validator: aboveZero[time.Duration],
 	}
 }
 

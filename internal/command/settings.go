@@ -114,7 +114,8 @@ func modelFlags() []cli.Flag {
 		}
 		return list
 	}
-	return slices.Concat(category("Columns", flags(columnSettings())...), category("Learning", flags(learningSettings())...))
+	return slices.Concat(category("Columns", flags(columnSettings())...), category("Learning", flags(learningSettings())...),
+		category("Late labels", flags(joinSettings())...))
 }
 
 // applySettings puts into s the model flags that were given. If the model has
@@ -124,7 +125,7 @@ func applySettings(c *cli.Command, s *spec.Spec, learned bool) error {
 	if before.Learning.Optimizer == "" {
 		before.Learning.Optimizer = sgd.DefaultOptimizer
 	}
-	for _, setting := range slices.Concat(columnSettings(), learningSettings()) {
+	for _, setting := range slices.Concat(columnSettings(), learningSettings(), joinSettings()) {
 		name := setting.flag.Names()[0]
 		if !c.IsSet(name) {
 			continue

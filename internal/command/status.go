@@ -77,6 +77,7 @@ func printStatus(w io.Writer, m catalog.Model, s cluster.Status) error {
 		fmt.Fprintf(t, "%d\t%s\t%s\t%s\t%s of %s\n", i, cmp.Or(printable(p.Worker), "none"), count(p.Stored), count(p.Lag),
 			humanize.IBytes(uint64(p.Bytes)), humanize.IBytes(uint64(p.MaxBytes)))
 	}
+	printPipeline(t, s.Pipeline)
 	if len(s.Problems) > 0 {
 		fmt.Fprintf(t, "\nproblem: %s\n", printable(strings.Join(s.Problems, "\nproblem: ")))
 	}

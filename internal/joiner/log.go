@@ -78,7 +78,7 @@ func (l Log) publish(ctx context.Context, subject string, data []byte) error {
 	return err
 }
 
-// Create makes the stream. It is safe to repeat.
+// Create makes the stream, and the bucket of checkpoints. It is safe to repeat.
 func (l Log) Create(ctx context.Context) error {
 	s := l.Model.Spec
 	_, err := l.Conn.JS.CreateStream(ctx, jetstream.StreamConfig{
@@ -88,11 +88,14 @@ func (l Log) Create(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("creating stream %s: %w", l.stream(), err)
 	}
-	return nil
+	return l.checkpoints().Create(ctx, s.Replicas)
 }
 
-// Delete removes the stream. It is safe to repeat.
+// Delete removes both. It is safe to repeat.
 func (l Log) Delete(ctx context.Context) error {
+	if err := l.checkpoints().Delete(ctx); err != nil {
+		return err
+	}
 	if err := l.Conn.JS.DeleteStream(ctx, l.stream()); !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return err
 	}

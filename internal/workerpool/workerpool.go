@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -53,15 +54,29 @@ func Run(ctx context.Context, conn *broker.Conn, o Options, log *zap.Logger) err
 
 	return catalog.Catalog{Conn: conn}.Serve(ctx, log, func(ctx context.Context, m catalog.Model) {
 		defer forget(ctx, m.Name)
+		var relaying sync.WaitGroup
+		defer relaying.Wait()
+		relaying.Go(func() {
+			relays := relaysOf(conn, m)
+			group.Divide(ctx, m.Name+" relays", len(relays), func(ctx context.Context, i int) {
+				r, log := relays[i], log.With(zap.String("model", m.Name), zap.String("part", relays[i].topic))
+				j := job{beat: o.Beat, log: log, trouble: broker.NewReminder(log)}
+				run := func(ctx context.Context) error { return r.run(ctx, log) }
+				j.serve(ctx, r.kind, run, func(err error) { group.Report(m.ID+"/"+r.topic, err) })
+			})
+		})
 		group.Divide(ctx, m.Name, m.Spec.Partitions, func(ctx context.Context, partition int) {
 			log := log.With(zap.String("model", m.Name), zap.Int("partition", partition))
 			j := job{conn: conn, model: m, partition: partition, beat: o.Beat, log: log, trouble: broker.NewReminder(log)}
-			j.serve(ctx, func(err error) { group.Report(fmt.Sprintf("%s/partition %d", m.ID, partition), err) })
+			held := partitionsHeld.WithLabelValues(m.Name)
+			held.Inc()
+			defer held.Dec()
+			j.serve(ctx, "partition", j.learn, func(err error) { group.Report(fmt.Sprintf("%s/partition %d", m.ID, partition), err) })
 		})
 	})
 }
 
-// A job is one partition of one model.
+// A job is one partition of one model, or one of its relays.
 type job struct {
 	conn      *broker.Conn
 	model     catalog.Model
@@ -74,17 +89,14 @@ type job struct {
 // serve runs the loop until ctx ends. One failure proves nothing: a worker that
 // was paused finds the log trimmed past the place where it fell asleep. One
 // that comes straight back is reported, until a run outlasts it.
-func (j *job) serve(ctx context.Context, report func(error)) {
-	j.log.Info("took the partition")
-	defer j.log.Info("left the partition")
+func (j *job) serve(ctx context.Context, kind string, run func(context.Context) error, report func(error)) {
+	j.log.Info("took the " + kind)
+	defer j.log.Info("left the " + kind)
 	defer report(nil)
-	held := partitionsHeld.WithLabelValues(j.model.Name)
-	held.Inc()
-	defer held.Dec()
 	settled := retryBeats * j.beat
 	for failedBefore := false; ; {
 		recovered := time.AfterFunc(settled, func() { report(nil) })
-		err := j.learn(ctx)
+		err := run(ctx)
 		pause := j.beat
 		switch again := recovered.Stop() && failedBefore; {
 		case ctx.Err() != nil:
@@ -93,7 +105,7 @@ func (j *job) serve(ctx context.Context, report func(error)) {
 			j.trouble.Outage(err)
 		case again:
 			report(err)
-			j.trouble.Warn("cannot learn the partition", zap.Error(err))
+			j.trouble.Warn("cannot learn the "+kind, zap.Error(err))
 			pause = settled
 		}
 		if failedBefore = true; broker.Sleep(ctx, pause) != nil {

@@ -1,0 +1,61 @@
+package join
+
+import (
+	"encoding/gob"
+	"fmt"
+	"io"
+	"slices"
+)
+
+const snapshotVersion = 1
+
+// A snapshot is a stream of gob values: its version, this, and then each record, oldest first.
+type header struct {
+	Now    int64
+	Counts Counts
+	Score  Score
+	Fates  fates
+}
+
+// Save writes the join's state.
+func (j *Join) Save(w io.Writer) error {
+	out := gob.NewEncoder(w)
+	if err := out.Encode(snapshotVersion); err != nil {
+		return err
+	}
+	err := out.Encode(header{j.now, j.Counts(), j.score, j.fates})
+	for e := j.queue.Front(); e != nil && err == nil; e = e.Next() {
+		err = out.Encode(recordOf(e))
+	}
+	return err
+}
+
+// Restore reads what Save wrote into a new join with the same settings.
+func (j *Join) Restore(r io.Reader) error {
+	in := gob.NewDecoder(r)
+	var version int
+	if err := in.Decode(&version); err != nil {
+		return err
+	}
+	if version != snapshotVersion {
+		return fmt.Errorf("the join's snapshot has version %d, and this release reads version %d", version, snapshotVersion)
+	}
+	h := header{Fates: j.fates}
+	if err := in.Decode(&h); err != nil {
+		return err
+	}
+	j.now, j.counts, j.score, j.fates = h.Now, h.Counts, h.Score, h.Fates
+	var classes []string
+	for range h.Counts.Waiting {
+		r := &record{}
+		if err := in.Decode(r); err != nil {
+			return err
+		}
+		if slices.Equal(r.Classes, classes) {
+			r.Classes = classes
+		}
+		classes = r.Classes
+		j.add(r)
+	}
+	return nil
+}
