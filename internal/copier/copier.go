@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
+	"github.com/freshet/freshet/internal/broker"
 	"github.com/freshet/freshet/internal/catalog"
 	"github.com/freshet/freshet/internal/format"
 	"github.com/freshet/freshet/internal/relay"
@@ -21,6 +23,9 @@ import (
 
 // maxMessageBytes leaves room for the headers of a block.
 const maxMessageBytes = rowlog.MaxMessageBytes - 4<<10
+
+// yieldTime is how long a copier stands back for another, since taking over undoes its reading.
+const yieldTime = 200 * time.Millisecond
 
 // A copier is one run of a feed. Several may run at once, and any may die at any moment.
 type copier struct {
@@ -48,6 +53,9 @@ func Run(ctx context.Context, f Feed, log *zap.Logger) error {
 			err = c.follow(ctx)
 		}
 		if !errors.Is(err, catalog.ErrConflict) {
+			return err
+		}
+		if err := broker.Sleep(ctx, yieldTime); err != nil {
 			return err
 		}
 	}
