@@ -13,11 +13,17 @@ type descent struct {
 	size      stepSize
 	momentum  float64
 	lookAhead bool
+	curvature float64 // the loss's greatest, in natural units
 }
 
-func newSGD(c Config) optimizer      { return descent{newStepSize(c), 0, false} }
-func newMomentum(c Config) optimizer { return descent{newStepSize(c), c.momentum(0.9), false} }
-func newNesterov(c Config) optimizer { return descent{newStepSize(c), c.momentum(0.9), true} }
+func newSGD(c Config) optimizer      { return newDescent(c, 0, false) }
+func newMomentum(c Config) optimizer { return newDescent(c, c.momentum(0.9), false) }
+func newNesterov(c Config) optimizer { return newDescent(c, c.momentum(0.9), true) }
+
+func newDescent(c Config, momentum float64, lookAhead bool) descent {
+	curvatures := [...]float64{Regression: 1, Counting: 1, Binary: 0.25, Multiclass: 0.5}
+	return descent{newStepSize(c), momentum, lookAhead, curvatures[c.Task()]}
+}
 
 // The floats of a cell.
 const (
@@ -27,11 +33,11 @@ const (
 
 func (descent) stride() int { return descentStride }
 
-// eta's automatic rate is stable whatever the data: the curvature of a squared
-// loss is at most the batch's mean ‖x‖², and a delay of τ steps leaves about 1/(1+τ) of
-// the room.
+// eta's automatic rate is 1/L for a linear model, where L is at most the loss's
+// curvature times the batch's mean ‖x‖². A delay of τ steps leaves about 1/(1+τ)
+// of that room.
 func (o descent) eta(at *pace) float64 {
-	return o.size.now((1-o.momentum)/(at.peak*(1+at.delay)), at)
+	return o.size.now((1-o.momentum)/(o.curvature*at.peak*(1+at.delay)), at)
 }
 
 func (o descent) read(weights, marks []float64, c cells, at *pace) {
