@@ -69,6 +69,12 @@ func TestAColumnThatMovesLateIsLearned(t *testing.T) {
 }
 
 func TestOneWildValueDoesBoundedHarm(t *testing.T) {
+	next := func(i int, r *rand.Rand) row {
+		x, v := plane(i, r), r.Float64()
+		x.label, x.keys, x.values = x.label+2*v, []uint32{1}, []float32{float32(v)}
+		return x
+	}
+	rest, test := batches(generate(11000, 33, next), 16), generate(500, 34, next)
 	each(t, []string{"squared"}, sgd.Optimizers(), func(t *testing.T, c sgd.Config) {
 		if c.Optimizer == "newton" { // its squared loss is exact least squares, which heeds every value
 			c.Loss = "huber"
@@ -79,13 +85,13 @@ func TestOneWildValueDoesBoundedHarm(t *testing.T) {
 			"label":        func(x *row) { x.label = 1e30 },
 		} {
 			for _, at := range []int{0, 1000} {
-				rows := generate(12500, 22, func(i int, r *rand.Rand) row {
-					x, v := plane(i, r), r.Float64()
-					x.label, x.keys, x.values = x.label+2*v, []uint32{1}, []float32{float32(v)}
-					return x
-				})
-				spoil(&rows[at])
-				loss := newTrainer(t, c).learn(rows[:12000], 16).evaluate(rows[12000:]).MeanLoss()
+				start := generate(1008, 22, next)
+				spoil(&start[at])
+				tr := newTrainer(t, c).learn(start, 16)
+				for _, b := range rest {
+					tr.step(b)
+				}
+				loss := tr.evaluate(test).MeanLoss()
 				below(t, fmt.Sprintf("the loss after a wild %s in row %d", name, at), loss, 0.1) // 0.17 without the sparse value
 			}
 		}

@@ -98,7 +98,11 @@ type batch struct {
 }
 
 func newBatch(rows []row) *batch {
-	b := &batch{}
+	n := len(rows)
+	b := &batch{keys: make([]uint32, 0, 2*n), Batch: sgd.Batch{
+		Labels: make([]float64, 0, n), Weights: make([]float64, 0, n), Numbers: make([]float64, 0, 3*n),
+		Ends: make([]int32, 0, n), Features: make([]uint32, 0, 2*n), Values: make([]float32, 0, 2*n),
+	}}
 	for _, r := range rows {
 		b.keys, b.Columns = append(b.keys, r.keys...), max(b.Columns, len(r.numbers))
 	}
@@ -106,7 +110,10 @@ func newBatch(rows []row) *batch {
 	b.keys, b.shape.Columns = slices.Compact(b.keys), b.Columns
 	for _, r := range rows {
 		b.Labels, b.Weights = append(b.Labels, r.label), append(b.Weights, r.weight)
-		b.Numbers = append(append(b.Numbers, r.numbers...), slices.Repeat([]float64{math.NaN()}, b.Columns-len(r.numbers))...)
+		b.Numbers = append(b.Numbers, r.numbers...)
+		for range b.Columns - len(r.numbers) {
+			b.Numbers = append(b.Numbers, math.NaN())
+		}
 		for _, key := range r.keys {
 			i, _ := slices.BinarySearch(b.keys, key)
 			b.Features = append(b.Features, uint32(i))
@@ -117,6 +124,13 @@ func newBatch(rows []row) *batch {
 		}
 	}
 	return b
+}
+
+func batches(rows []row, size int) (all []*batch) {
+	for part := range slices.Chunk(rows, size) {
+		all = append(all, newBatch(part))
+	}
+	return all
 }
 
 // A trainer is one worker and one table.
@@ -150,8 +164,8 @@ func (tr *trainer) step(b *batch) {
 }
 
 func (tr *trainer) learn(rows []row, size int) *trainer {
-	for part := range slices.Chunk(rows, size) {
-		tr.step(newBatch(part))
+	for _, b := range batches(rows, size) {
+		tr.step(b)
 	}
 	return tr
 }

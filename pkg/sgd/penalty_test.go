@@ -48,6 +48,7 @@ func TestPenaltiesReachTheStatedMinimum(t *testing.T) {
 		xs = append(xs, x)
 		return out
 	})
+	epoch := batches(rows, 64)
 	for _, penalty := range []sgd.Config{{L2: 0.2}, {L1: 0.2}, {L1: 0.2, L2: 0.2}} {
 		want := elasticNet(penalty, xs, rows)
 		penalty.Loss = "squared"
@@ -57,8 +58,8 @@ func TestPenaltiesReachTheStatedMinimum(t *testing.T) {
 					c.Schedule = ""
 				}
 				tr := newTrainer(t, c)
-				for range 400 {
-					tr.learn(rows, 64)
+				for i := range 400 * len(epoch) {
+					tr.step(epoch[i%len(epoch)])
 				}
 				p := tr.pull(newBatch(rows))
 				got := slices.Concat(p.Dense[1:], widen(p.Hashed), []float64{p.Offset + p.Dense[0]})
