@@ -3,10 +3,10 @@ package checkpoint
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -27,9 +27,8 @@ const (
 
 	chunkBytes = 256 << 10
 
-	// A save is given up when it stands still, and a load when it is too slow.
-	maxStall          = 10 * time.Second
-	minBytesPerSecond = 2 << 20
+	// maxStall is how long a save may stand still.
+	maxStall = 10 * time.Second
 )
 
 // ErrDamaged marks a checkpoint that is missing or cannot be read back.
@@ -163,29 +162,27 @@ func (s Store) load(ctx context.Context, c Checkpoint, restore func([]byte) erro
 	} else if err != nil {
 		return err
 	}
-	// Get would wait for ever for a missing chunk, which looks like an outage.
-	_, subjects, err := s.subjects(ctx)
+	stream, err := s.Conn.JS.Stream(ctx, "OBJ_"+s.bucket())
 	if err != nil {
 		return err
 	}
-	if n := subjects[s.chunkSubject(info)]; n != uint64(info.Chunks) {
-		return damaged(fmt.Errorf("it has %d of its %d chunks", n, info.Chunks))
+	// The chunks are asked for one by one. Get would wait for ever for one that is
+	// missing, or that fails NATS's own checksum, and that looks like an outage.
+	snapshot, digest := make([]byte, 0, c.Bytes), sha256.New()
+	for seq, i := uint64(1), uint32(0); i < info.Chunks; i++ {
+		chunk, err := stream.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(s.chunkSubject(info)))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return damaged(fmt.Errorf("only %d of its %d chunks can be read", i, info.Chunks))
+		} else if err != nil {
+			return err
+		}
+		digest.Write(chunk.Data)
+		snapshot, seq = append(snapshot, chunk.Data...), chunk.Sequence+1
 	}
-
-	ctx, cancel := context.WithTimeout(ctx, maxStall+time.Duration(info.Size/minBytesPerSecond)*time.Second)
-	defer cancel()
-	object, err := objects.Get(ctx, c.Name)
-	if err != nil {
-		return err
+	if jetstream.GetObjectDigestValue(digest) != info.Digest {
+		return damaged(jetstream.ErrDigestMismatch)
 	}
-	defer object.Close()
-	snapshot := bytes.NewBuffer(make([]byte, 0, c.Bytes+bytes.MinRead))
-	if _, err := snapshot.ReadFrom(object); errors.Is(err, jetstream.ErrDigestMismatch) && ctx.Err() == nil {
-		return damaged(err)
-	} else if err != nil {
-		return err
-	}
-	if err := restore(snapshot.Bytes()); err != nil {
+	if err := restore(snapshot); err != nil {
 		return damaged(err)
 	}
 	return nil
