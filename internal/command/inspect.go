@@ -52,12 +52,12 @@ func runInspect(ctx context.Context, c *cli.Command) error {
 	census, err := inspect.Survey(r, s.Features, s.Learning.Loss, rejects.add)
 	tellNotes(c, r)
 	if err == nil {
-		err = printCensus(c, r.Layout(), census)
+		err = printCensus(c, dialect(r), census)
 	}
 	return cmp.Or(err, rejects.close(uint64(census.Rows-census.Rejected)))
 }
 
-func printCensus(c *cli.Command, layout *format.Layout, census inspect.Census) error {
+func printCensus(c *cli.Command, dialect string, census inspect.Census) error {
 	if c.Bool("json") {
 		return printJSON(c, struct {
 			Format   string           `json:"format"`
@@ -68,12 +68,12 @@ func printCensus(c *cli.Command, layout *format.Layout, census inspect.Census) e
 			Classes  []string         `json:"classes,omitempty"`
 			Columns  []inspect.Column `json:"columns,omitempty"`
 			Warnings []string         `json:"warnings,omitempty"`
-		}{dialect(layout), census.Rows, census.Rejected, census.Names, census.Loss, census.Schema.Classes, census.Columns, census.Warnings})
+		}{dialect, census.Rows, census.Rejected, census.Names, census.Loss, census.Schema.Classes, census.Columns, census.Warnings})
 	}
 
 	out := tabwriter.NewWriter(c.Root().Writer, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "%s rows of %s, of which %s would be rejected.\nFeatures: %s numbers, and about %s that are hashed.\n",
-		count(census.Rows), dialect(layout), count(census.Rejected), count(len(census.Schema.Numbers)), count(census.Names))
+		count(census.Rows), dialect, count(census.Rejected), count(len(census.Schema.Numbers)), count(census.Names))
 	if census.Why != "" {
 		fmt.Fprintln(out, census.Why)
 	}
@@ -94,7 +94,11 @@ func printCensus(c *cli.Command, layout *format.Layout, census inspect.Census) e
 	return out.Flush()
 }
 
-func dialect(l *format.Layout) string {
+func dialect(r *input.Reader) string {
+	if r.IsParquet() {
+		return "parquet"
+	}
+	l := r.Layout()
 	if l.Kind != format.CSV {
 		return string(l.Kind)
 	}

@@ -191,14 +191,20 @@ func (c *cutter) divide() {
 			return
 		}
 
-		record := window[:n]
-		if c.filler != nil && c.filler.drops(record) {
+		record, fate := window[:n], keep
+		if c.filler != nil && c.filler.suspect[record[0]] {
+			fate = c.filler.judge(record, c.buf[c.raw+n:c.end], c.ended())
+		}
+		switch fate {
+		case undecided:
+			return
+		case drop:
 			for range bytes.Count(record, newline) {
 				c.buf[c.clean] = '\n'
 				c.clean++
 				c.lengths = append(c.lengths, 1)
 			}
-		} else {
+		case keep:
 			if c.clean < c.raw {
 				copy(c.buf[c.clean:], record)
 			}

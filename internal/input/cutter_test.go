@@ -16,7 +16,7 @@ import (
 )
 
 func TestRecordsDoNotDependOnReadsOrCuts(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"a", "bc", ",", ",", `"`, `""`, " ", "\n", "\n", "\r", "\r\n", "h,i\n"})
+	pieces := rapid.SampledFrom([]string{"a", "bc", ",", ",", `"`, `""`, " ", "\n", "\n", "\r", "\r\n", "h,i\n", "\nTotal,"})
 	layout := &format.Layout{Kind: format.CSV, Separator: ','}
 	rapid.Check(t, func(rt *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(pieces, 0, 60).Draw(rt, "text"), "")

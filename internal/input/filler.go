@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 var (
@@ -11,7 +12,7 @@ var (
 )
 
 // A filler knows the lines of a file that hold no row: blank ones, a
-// spreadsheet's empty rows, and the headers of files that were joined by cat.
+// spreadsheet's empty rows and totals, and the headers of files that were joined by cat.
 type filler struct {
 	notes     *notebook
 	separator byte   // 0 unless the file is a table
@@ -20,6 +21,7 @@ type filler struct {
 	suspect [256]bool // the bytes that such a line can begin with
 
 	emptyRows, headers int64
+	totalIsValue       bool // a row that was not the last began with "Total"
 }
 
 func newFiller(notes *notebook, separator byte, header []byte) *filler {
@@ -28,6 +30,9 @@ func newFiller(notes *notebook, separator byte, header []byte) *filler {
 		f.suspect[c] = true
 	}
 	f.suspect[separator] = true
+	if separator != 0 {
+		f.suspect['T'], f.suspect['t'], f.suspect['G'] = true, true, true
+	}
 	if len(f.header) > 0 {
 		f.suspect[f.header[0]], f.suspect[byteOrderMark[0]] = true, true
 	}
@@ -37,9 +42,46 @@ func newFiller(notes *notebook, separator byte, header []byte) *filler {
 // blanks includes the Ctrl-Z that ends a DOS file.
 const blanks = " \t\r\n\x1a"
 
-func (f *filler) drops(record []byte) bool { return f.suspect[record[0]] && f.inspect(record) }
+// A verdict is what becomes of a record.
+type verdict int
 
-func (f *filler) inspect(record []byte) bool {
+const (
+	keep verdict = iota
+	drop
+	undecided // until more has been read
+)
+
+// judge is given a record, the text after it, and whether that is all there is.
+func (f *filler) judge(record, rest []byte, ended bool) verdict {
+	if f.isEmpty(record) {
+		return drop
+	}
+	if f.totalIsValue || !f.isTotal(record) {
+		return keep
+	}
+	switch filling := blanks + string(f.separator); {
+	case len(bytes.TrimLeft(rest[:min(len(rest), overrun)], filling)) > 0 || len(rest) >= overrun:
+		f.totalIsValue = true
+		return keep
+	case !ended:
+		return undecided
+	}
+	f.notes.add("skipped the last row, which looks like a spreadsheet's totals")
+	return drop
+}
+
+// isTotal reports whether a record begins with such as "Total", and has an
+// empty cell where there was nothing to add up.
+func (f *filler) isTotal(record []byte) bool {
+	first, _, _ := bytes.Cut(record, []byte{f.separator})
+	first = bytes.Trim(first, `": `)
+	if !bytes.EqualFold(first, []byte("total")) && !bytes.EqualFold(first, []byte("totals")) && !bytes.EqualFold(first, []byte("grand total")) {
+		return false
+	}
+	return slices.ContainsFunc(bytes.Split(record, []byte{f.separator}), func(cell []byte) bool { return len(bytes.Trim(cell, blanks+`"`)) == 0 })
+}
+
+func (f *filler) isEmpty(record []byte) bool {
 	if rest, ok := bytes.CutPrefix(bytes.TrimPrefix(record, byteOrderMark), f.header); ok && len(f.header) > 0 && isBlank(rest) {
 		f.headers++
 		return true

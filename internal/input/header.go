@@ -8,20 +8,19 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/internal/format"
 )
 
 // maxTitleRows is how far down the header may be.
 const maxTitleRows = 100
 
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
 // named returns the index of the row that has the most of the names that the
 // caller knows, or -1 if none has any.
 func (t *table) named(o Options) int {
-	known := map[string]bool{fold(o.Label): true}
+	known := map[string]bool{feature.Fold(o.Label): true}
 	for _, name := range o.Columns {
-		known[fold(name)] = true
+		known[feature.Fold(name)] = true
 	}
 	delete(known, "")
 	if len(known) == 0 || o.NoHeader {
@@ -32,8 +31,8 @@ func (t *table) named(o Options) int {
 		found := map[string]bool{}
 		for _, cell := range r.cells {
 			// A name such as "0" is found among the values too.
-			if known[fold(cell)] && (i == 0 || !isNumber(cell)) {
-				found[fold(cell)] = true
+			if known[feature.Fold(cell)] && (i == 0 || !isNumber(cell)) {
+				found[feature.Fold(cell)] = true
 			}
 		}
 		if len(found) > most && t.spans(r) {
@@ -127,10 +126,10 @@ func isCounting(cells []string) bool {
 }
 
 // isCaption reports whether row i has words over numbers and no number at all,
-// as a header or a row of units has.
+// as a header or a row of units has. One such word in a full row is a slip.
 func (t *table) isCaption(i int) bool {
 	values, words := t.compare(i)
-	return values == 0 && (words >= 2 || words == 1 && t.rows[i].filled() == 1 && t.width > 2)
+	return values == 0 && (words >= 2 || words == 1 && t.width > 2 && 2*t.rows[i].filled() <= t.width)
 }
 
 // findHeader names the columns and finds the first row.
@@ -139,7 +138,7 @@ func (t *table) findHeader(lines []byte, o Options, f *finding) error {
 	known := at >= 0
 	if !known {
 		at = max(slices.IndexFunc(t.rows[:min(len(t.rows), maxTitleRows)], func(r row) bool {
-			return t.spans(r) || len(r.cells) == t.width && slices.ContainsFunc(r.cells[:1], isNumber)
+			return t.spans(r) || len(r.cells) == t.width && isNumber(r.cells[0])
 		}), 0)
 	}
 	quote := func(i int) string { return excerpt(lines, t.rows[i]) }
@@ -217,7 +216,7 @@ func (t *table) positionalNames(o Options, f *finding) ([]string, error) {
 	if !isNumbered && !o.NoHeader {
 		f.note("there is no header, so the columns are taken in the order that the model was trained on")
 	}
-	label := slices.IndexFunc(o.Columns, func(name string) bool { return o.Label != "" && fold(name) == fold(o.Label) })
+	label := slices.IndexFunc(o.Columns, func(name string) bool { return o.Label != "" && feature.Fold(name) == feature.Fold(o.Label) })
 	switch {
 	case t.width == len(o.Columns):
 		return o.Columns, nil
@@ -260,7 +259,7 @@ func (t *table) firstColumnIsUnique(from int) bool {
 func distinctNames(names []string, f *finding) []string {
 	taken := map[string]bool{}
 	for _, name := range names {
-		taken[fold(name)] = true
+		taken[feature.Fold(name)] = true
 	}
 	seen := map[string]int{}
 	var renamed []string
@@ -275,13 +274,13 @@ func distinctNames(names []string, f *finding) []string {
 			name = "c" + strconv.Itoa(i+1)
 		}
 		names[i] = name
-		if seen[fold(name)]++; seen[fold(name)] == 1 {
+		if seen[feature.Fold(name)]++; seen[feature.Fold(name)] == 1 {
 			continue
 		}
-		for n := seen[fold(name)]; taken[fold(names[i])] || names[i] == name; n++ {
+		for n := seen[feature.Fold(name)]; taken[feature.Fold(names[i])] || names[i] == name; n++ {
 			names[i] = name + "_" + strconv.Itoa(n)
 		}
-		taken[fold(names[i])] = true
+		taken[feature.Fold(names[i])] = true
 		renamed = append(renamed, names[i])
 	}
 	if len(renamed) > 0 {

@@ -30,6 +30,7 @@ type Reader struct {
 	options Options
 	origin  *origin
 	name    string
+	parquet bool
 	records *cutter
 	notes   notebook
 }
@@ -105,6 +106,9 @@ func (r *Reader) again() (*Reader, error) {
 
 // Layout says how the records are written.
 func (r *Reader) Layout() *format.Layout { return r.records.layout }
+
+// IsParquet reports whether the records are transcoded from Parquet.
+func (r *Reader) IsParquet() bool { return r.parquet }
 
 // Path returns the file's absolute path, or "" if the source is not a file.
 func (r *Reader) Path() string { return r.origin.path }

@@ -137,6 +137,7 @@ func TestEverySavingOfATableReadsAlike(t *testing.T) {
 		"padded title":     {"Survey,,\n,,\n" + clean, "skipped 1 line above"},
 		"comments":         {"# made by a tool\n# version: 2\n" + clean, "skipped 2 lines above"},
 		"units":            {with("city\n", "city\nflag,years,\n"), `skipped line 2 ("flag,years,")`},
+		"totals":           {clean + "Total,123,\n,,\n", "spreadsheet's totals"},
 		"empty rows":       {with("Oslo\n", "Oslo\n,,\n") + `"","",""`, "skipped 2 rows with every cell empty"},
 		"joined by cat":    {with("Oslo\n", "Oslo\n\ufeffy,age,city\r\n"), "skipped 1 repeat of the header"},
 	} {
@@ -169,6 +170,7 @@ func TestColumnsAndKinds(t *testing.T) {
 		"repeated names":     {text: "a,A,a_2,,a\n1,2,3,4,5\n", want: "a|A_3|a_2|c4|a_4 / 1|2|3|4|5", note: "A_3, a_4"},
 		"groups over names":  {text: "in,in,out\na,b,y\n1,2,3\n", o: Options{Label: "y"}, want: "a|b|y / 1|2|3", note: "above"},
 		"years as names":     {text: "land,2019,2020\nPeru,1,2\n", o: Options{Label: "2020"}, want: "land|2019|2020 / Peru|1|2", note: "--no-header"},
+		"Total as a value":   {text: "sex,a,y\nTotal,,1\nF,2,0\nTotal,,3\n", want: "sex|a|y / Total||1 / F|2|0 / Total||3"},
 		"one column":         {text: "y\n1\n2\n", want: "y / 1 / 2"},
 		"header alone":       {text: "a,y\n", want: "a|y"},
 		"bars in cells":      {text: "tags,y\na|b,1\nc|d,0\n", want: "tags|y / a|b|1 / c|d|0"},

@@ -53,7 +53,7 @@ func (r *Reader) startParquet() (err error) {
 		}
 		return out.Flush()
 	})
-	r.records = newCutter(r.ctx, rows, false, layout)
+	r.records, r.parquet = newCutter(r.ctx, rows, false, layout), true
 	return nil
 }
 

@@ -66,7 +66,8 @@ func (e *examination) warnOfCodes() {
 		case kinds <= 2:
 		case named, 20*cells.zeroPadded > cells.present:
 			codes = append(codes, name)
-		case kinds <= 64 && len(x) >= 30*kinds && !e.unlabelled && e.Settings.Target != feature.Multiclass && bend(x, y) > 0.1:
+		case e.unlabelled || e.Settings.Target == feature.Multiclass:
+		case slices.Max(x)-slices.Min(x) < 64 && len(x) >= 30*kinds && bend(x, y) > 0.1:
 			codes = append(codes, name)
 		}
 	}

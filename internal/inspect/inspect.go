@@ -89,6 +89,10 @@ func (e *examination) run() (Report, error) {
 	e.Columns = e.profile.columns(e.Settings, e.Schema)
 
 	e.warnOfTypes()
+	if e.rows.NaNs > 0 {
+		e.warn("cells that say NaN are read as absent; the first %d rows have %d", e.rows.Len(), e.rows.NaNs)
+	}
+	e.warnOfSpellings()
 	e.warnOfCodes()
 	if !e.unlabelled {
 		e.warnOfOrder()

@@ -68,6 +68,9 @@ func TestLoss(t *testing.T) {
 			if err != nil || r.Loss != c.loss || strings.Join(r.Schema.Classes, " ") != c.classes || (r.Why == "") != (c.given != "") {
 				t.Errorf("got %s (%s) of %q, %v", r.Loss, r.Why, r.Schema.Classes, err)
 			}
+			if c.loss == "logistic" && !strings.Contains(r.Why, r.Schema.Classes[0]) {
+				t.Errorf("the labels are respelled in %q", r.Why)
+			}
 			wantWarnings(t, r.Warnings, c.warnings...)
 		})
 	}
@@ -148,6 +151,9 @@ func TestWarnings(t *testing.T) {
 		"sorted amounts": {header: "x,y", row: func(i int, rng R) string { return fmt.Sprint(rng.Float64(), ",", -i/3) }, want: []string{"--shuffle 5000"}},
 		"few bits": {header: "name,y", row: func(i int, rng R) string { return fmt.Sprint("n", i, ",", rng.IntN(2)) },
 			s: feature.Settings{Bits: 8}, want: []string{"256 keys, so 100% share theirs with another; --bits 16"}},
+		"one value, two ways": {header: "city,y", row: func(_ int, rng R) string {
+			return fmt.Sprint([]string{"Oslo", "OSLO.", "Lima"}[rng.IntN(3)], ",", rng.IntN(2))
+		}, want: []string{`both "OSLO." and "Oslo"`}},
 		"free text": {header: "body,y", row: func(i int, rng R) string { return fmt.Sprint("one two three four ", i, ",", rng.IntN(2)) }, want: []string{"--text"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -31,7 +31,9 @@ func readLabels(b format.Block, column string) (labels, error) {
 		return labels{}, err
 	}
 	numbers := newLabels(rows.Labels, nil)
-	if len(numbers.values) == rows.Len() {
+	// The extractor reads true and false as numbers too, but they should be spelled as given.
+	binary := !slices.ContainsFunc(numbers.tally, func(t tally) bool { return t.value != 0 && t.value != 1 })
+	if len(numbers.values) == rows.Len() && !binary {
 		return numbers, nil
 	}
 
@@ -45,7 +47,7 @@ func readLabels(b format.Block, column string) (labels, error) {
 	}
 	classes := newLabels(rows.Labels, extractor.Schema().Classes)
 	words := len(classes.values) - len(numbers.values)
-	if 20*words > len(classes.values) && (words > 2 || words >= len(numbers.values)) {
+	if binary && words == 0 && len(classes.tally) == len(numbers.tally) || 20*words > len(classes.values) && (words > 2 || words >= len(numbers.values)) {
 		return classes, nil
 	}
 	return numbers, nil

@@ -52,7 +52,8 @@ type cells struct {
 	sample        feature.Sample
 	distinct      distinct
 	present       int64
-	zeroPadded    int64 // such as 007
+	zeroPadded    int64           // such as 007
+	values        map[string]bool // the first maxSpellings short ones
 }
 
 func newProfile(l *format.Layout) *profile {
@@ -72,7 +73,7 @@ func (p *profile) column(name string) *cells {
 	}
 	key := feature.Fold(name)
 	if c = p.byKey[key]; c == nil {
-		c = &cells{name: name, distinct: newDistinct()}
+		c = &cells{name: name, distinct: newDistinct(), values: map[string]bool{}}
 		p.byKey[key], p.order = c, append(p.order, c)
 	}
 	p.byName[name] = c
@@ -97,6 +98,9 @@ func (p *profile) add(b format.Block) {
 			c.zeroPadded++
 		}
 		c.distinct.Insert(cell)
+		if len(c.values) < maxSpellings && len(cell) <= 64 && !c.values[string(cell)] {
+			c.values[string(cell)] = true
+		}
 		if quoted {
 			c.sample.AddString(cell)
 		} else {
