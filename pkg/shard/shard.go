@@ -111,6 +111,10 @@ func (s *Shard) push(p *Push, cursor *Cursor, d *desk) error {
 		cursor.SetMark(m)
 	}
 	cursor.Position, t.id = p.To, 0
+	if s.stepped != nil {
+		close(s.stepped)
+		s.stepped = nil
+	}
 	return nil
 }
 

@@ -1,0 +1,172 @@
+package serve
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/model"
+	"github.com/freshet/freshet/internal/wire"
+	"github.com/freshet/freshet/pkg/sgd"
+	"github.com/freshet/freshet/pkg/shard"
+)
+
+const (
+	// After each update a follower rests for some twenty times what the update
+	// cost both ends, so under a flood serving lags rather than slows learning.
+	// The cost is reckoned from the size, which a busy machine does not distort.
+	restPerWeight    = 3 * time.Microsecond
+	minRest, maxRest = 10 * time.Millisecond, 10 * time.Second
+
+	// A penalty shrinks weights that no row touches, and updates leave those out.
+	// So all are read again, after this time or ten rests, whichever is longer.
+	minRefresh = 2 * time.Second
+
+	// A column that is new to the schema is served after at most schemaLag more
+	// than its weights, or at once if it is numeric.
+	schemaLag = 25 * time.Millisecond
+
+	// A shard answers every second. After silence, its weights count as old.
+	silence = 2 * time.Second
+
+	// startTime is how long a shard may take to appear before its checkpoint stands in.
+	startTime = time.Second
+)
+
+// A contact is what is known of the shard behind a part of the weights.
+type contact struct {
+	epoch uint64
+	heard time.Time // when the weights were last known to be the shard's
+	lost  bool
+}
+
+// age returns how old the oldest weights are, or 0 while every shard answers.
+// The caller holds the lock.
+func (s *source) age(now time.Time) (age time.Duration) {
+	for _, c := range s.shards {
+		if since := now.Sub(c.heard); c.lost || since > silence {
+			age = max(age, since, time.Millisecond)
+		}
+	}
+	return age
+}
+
+// A follower keeps one shard's part of the live weights up to date.
+type follower struct {
+	*tender
+	index int
+
+	at      wire.Copy
+	update  wire.Update
+	rested  time.Time
+	refresh time.Time // when to read every weight again
+	drifted bool      // whether updates have come since that was last done
+}
+
+func (f *follower) run(ctx context.Context) {
+	began, pause := time.Now(), minRest
+	for ctx.Err() == nil {
+		err := f.poll(ctx)
+		if err == nil || ctx.Err() != nil {
+			pause = minRest
+			continue
+		}
+		f.live.mu.Lock()
+		c := &f.live.shards[f.index]
+		c.lost = true
+		heard := c.heard
+		f.live.mu.Unlock()
+		if heard.IsZero() && time.Since(began) > startTime {
+			f.warn(ctx, f.standIn(ctx))
+		} else if !heard.IsZero() && time.Since(heard) > silence {
+			f.trouble.Warn("a shard is not answering; serving its last weights", zap.Error(err))
+		}
+		_ = broker.Sleep(ctx, pause)
+		pause = min(2*pause, tendInterval/2)
+	}
+}
+
+func (f *follower) poll(ctx context.Context) error {
+	poll := wire.Poll{Copy: f.at, RestMillis: max(0, time.Until(f.rested).Milliseconds())}
+	learning := &f.of.Spec.Learning
+	if f.drifted && learning.L1+learning.L2 > 0 && time.Now().After(f.refresh) {
+		poll.Next = 0
+	}
+	u := &f.update
+	if err := f.client.Shard(f.of, f.index).Changes(ctx, poll, u); err != nil {
+		return err
+	}
+	now := time.Now()
+	if !u.Changed {
+		f.live.mu.Lock()
+		defer f.live.mu.Unlock()
+		f.live.shards[f.index] = contact{epoch: u.Epoch, heard: now}
+		return nil
+	}
+	// A column or class is in the schema before any shard has a weight for it.
+	fresh := schemaLag
+	if e := f.live.edition.Load(); e == nil || u.Changes.Columns > len(e.schema.Numbers) || u.Changes.Classes > len(e.classes) {
+		fresh = 0
+	}
+	if err := f.readSchema(ctx, fresh); err != nil {
+		return err
+	}
+	f.apply(&u.Changes, u.Rows, contact{epoch: u.Epoch, heard: now})
+
+	rest := time.Duration(f.of.Spec.Shards*(len(u.Changes.Hashed)+len(u.Changes.Dense))) * restPerWeight
+	f.rested = now.Add(min(max(rest, minRest), maxRest))
+	if poll.Next == 0 || u.Epoch != poll.Epoch { // its size says nothing of the pace of learning
+		f.rested = now
+	}
+	if f.at, f.drifted = u.Copy, !u.Changes.Whole; u.Changes.Whole {
+		f.refresh, u.Changes = now.Add(max(minRefresh, 10*rest)), sgd.Changes{}
+	}
+	return nil
+}
+
+func (f *follower) apply(changes *sgd.Changes, rows uint64, c contact) {
+	var aside *model.Weights
+	if changes.Whole {
+		aside = model.NewWeights(f.of.Spec)
+		aside.Apply(f.index, changes)
+	}
+	f.live.mu.Lock()
+	defer f.live.mu.Unlock()
+	if changes.Whole {
+		f.live.weights.Take(f.index, aside)
+	} else {
+		f.live.weights.Apply(f.index, changes)
+	}
+	if f.live.shards[f.index] = c; f.index == 0 {
+		f.live.rows = rows
+	}
+}
+
+// standIn takes the weights of a shard that has never answered from where its
+// next owner will: its checkpoint, or else the beginning.
+func (f *follower) standIn(ctx context.Context) error {
+	custody, _, err := f.state.Custody(f.index).Read(ctx)
+	if err != nil {
+		return err
+	}
+	var s *shard.Shard
+	config, saved := f.of.Spec.ShardConfig(), f.of.Created
+	kept, err := f.of.Checkpoints(f.client.Conn, f.index).Load(ctx, custody.Checkpoints, func(snapshot []byte) (err error) {
+		s, err = shard.Restore(config, f.index, 0, snapshot)
+		return err
+	}, zap.NewNop())
+	if len(kept) > 0 {
+		saved = kept[0].Time
+	} else if err == nil {
+		s, err = shard.New(config, f.index, 0)
+	}
+	if err != nil {
+		return err
+	}
+	var changes sgd.Changes
+	s.Changes(&changes, 0)
+	f.apply(&changes, s.Progress().Tally.Learned, contact{heard: saved, lost: true})
+	return nil
+}

@@ -1,0 +1,190 @@
+package serve
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/freshet/freshet/internal/format"
+	"github.com/freshet/freshet/internal/joiner"
+	"github.com/freshet/freshet/internal/model"
+)
+
+const (
+	// maxCells bounds rows times numeric columns, and rows times classes.
+	maxCells = 1 << 22
+
+	// maxExplained bounds the sum over a request's rows of the square of their
+	// number of features, which is what explaining them costs.
+	maxExplained = 1 << 24
+)
+
+// A scoring is one request, from when its rows are parsed.
+type scoring struct {
+	Request
+	*edition
+	*desk
+	predictions  model.Predictions
+	explanations []model.Explanation
+}
+
+func (r *replica) predict(ctx context.Context, dst []byte, req Request) ([]byte, error) {
+	from := r.frozen.Load()
+	if from == nil {
+		from = &r.live
+	}
+	s := scoring{Request: req, edition: from.edition.Load()}
+	var err error
+	if s.desk, err = s.edition.desk(); err != nil {
+		return dst, err
+	}
+	defer s.desks.Put(s.desk)
+	if err := s.parse(); err != nil {
+		return dst, err
+	}
+	s.score(from)
+	if m := r.model.Load(); m.Spec.Joins() {
+		if err := (joiner.Log{Conn: r.client.Conn, Model: *m}).Remember(ctx, s.schema.Classes, s.served()); err != nil {
+			r.trouble.Warn("answering without remembering rows, so their labels will not be learned", zap.Error(err))
+			s.trailer = append(s.trailer, `,"remembered":false`...)
+		}
+	}
+	return s.appendAnswers(dst), nil
+}
+
+func (s *scoring) parse() error {
+	lines, width := 1+bytes.Count(s.Rows, []byte{'\n'}), max(len(s.schema.Numbers), len(s.classes))
+	if min(lines, MaxRows)*width > maxCells {
+		return Refuse(http.StatusRequestEntityTooLarge, "this model is so wide that a request may have %d rows", maxCells/width-1)
+	}
+	block := format.Block{Layout: format.JSONLines, Line: 1, Data: s.Rows}
+	if err := s.extractor.Extract(&s.rows, block); err != nil {
+		return err
+	}
+	if rejects := s.rows.Rejects; len(rejects) == 1 && s.Shape == Object {
+		return Refuse(http.StatusBadRequest, "%s", rejects[0].Reason)
+	} else if len(rejects) > 0 && len(rejects) == s.rows.Len() {
+		return Refuse(http.StatusBadRequest, "no row can be read; in the first, %s", rejects[0].Reason)
+	}
+	if !s.Explain {
+		return nil
+	}
+	cost := 0
+	for i := range s.rows.Len() {
+		features := s.rows.Columns + int(s.rows.Start(i+1)-s.rows.Start(i))
+		cost += features * features
+	}
+	if cost > maxExplained {
+		return Refuse(http.StatusRequestEntityTooLarge, "that is too much to explain at once: send fewer rows, or fewer features")
+	}
+	s.names = s.names[:0]
+	s.extractor.Names(block, func(_ uint32, name string) { s.names = append(s.names, name) })
+	return nil
+}
+
+// score is all of a request that reads weights, so its answers share a version.
+func (s *scoring) score(from *source) {
+	from.mu.RLock()
+	defer from.mu.RUnlock()
+	s.predictions = s.scorer.Predict(from.weights, &s.rows)
+	for i := 0; s.Explain && i < s.rows.Len(); i++ {
+		class := s.predictions.Likeliest(i, len(s.classes))
+		s.explanations = append(s.explanations, s.scorer.Explain(from.weights, &s.rows, i, class, s.schema.Numbers, s.names))
+	}
+	t := append(from.weights.AppendVersion(append(s.trailer[:0], `,"version":"`...), from.rows, s.digest), '"')
+	if name := from.snapshot.Name; name != "" {
+		t = strconv.AppendQuote(append(t, `,"snapshot":`...), name)
+	}
+	if age := from.age(time.Now()); age > 0 {
+		t = strconv.AppendFloat(append(t, `,"stale_seconds":`...), age.Seconds(), 'f', 3, 64)
+	}
+	s.trailer = t
+}
+
+// served returns the rows that were scored, each with its prediction.
+func (s *scoring) served() []joiner.Served {
+	served, rejects := make([]joiner.Served, 0, s.rows.Len()), s.rows.Rejects
+	for i, offset := range s.rows.Offsets {
+		if len(rejects) > 0 && rejects[0].Row == i {
+			rejects = rejects[1:]
+		} else {
+			served = append(served, joiner.Served{Row: format.FirstLine(s.Rows[offset:]), Prediction: s.predictions.Row(i)})
+		}
+	}
+	return served
+}
+
+func (s *scoring) appendAnswers(dst []byte) []byte {
+	separator, rejects := byte('\n'), s.rows.Rejects
+	if s.Shape == Array {
+		dst, separator = append(dst, '['), ','
+	}
+	for i := range s.rows.Len() {
+		if i > 0 {
+			dst = append(dst, separator)
+		}
+		if len(rejects) > 0 && rejects[0].Row == i {
+			dst, rejects = appendJSON(dst, Error{Message: rejects[0].Reason}), rejects[1:]
+		} else {
+			dst = s.appendAnswer(dst, i)
+		}
+	}
+	if s.Shape == Array {
+		dst = append(dst, ']')
+	}
+	return append(dst, '\n')
+}
+
+// appendAnswer writes JSON by hand, since encoding/json would take longer than
+// all the rest of a request.
+func (s *scoring) appendAnswer(dst []byte, i int) []byte {
+	values := s.predictions.Row(i)
+	dst = append(dst, `{"prediction":`...)
+	switch {
+	case !s.spec.Learning.Task().Classifies():
+		dst = appendNumber(dst, values[0])
+	case len(s.classes) == 0:
+		dst = append(dst, `null,"probabilities":{}`...)
+	default:
+		dst = append(append(dst, s.classes[s.predictions.Likeliest(i, len(s.classes))]...), `,"probabilities":{`...)
+		for k, class := range s.classes {
+			if dst = append(append(dst, class...), ':'); k < len(values) {
+				dst = append(appendNumber(dst, values[k]), ',')
+			} else {
+				dst = append(dst, "0,"...)
+			}
+		}
+		dst[len(dst)-1] = '}'
+	}
+	dst = append(dst, s.trailer...)
+	if s.featureless(i) {
+		dst = append(dst, `,"warning":"the row has none of the model's columns"`...)
+	}
+	if s.Explain {
+		dst = appendJSON(append(dst, `,"explanation":`...), s.explanations[i])
+	}
+	return append(dst, '}')
+}
+
+// featureless reports a row that was most likely wrapped in another object, or misspelled.
+func (s *scoring) featureless(i int) bool {
+	rows := &s.rows
+	return rows.Start(i) == rows.Start(i+1) && len(s.schema.Columns) > 0 &&
+		!slices.ContainsFunc(rows.Numbers[i*rows.Columns:][:rows.Columns], func(x float64) bool { return !math.IsNaN(x) })
+}
+
+func appendNumber(dst []byte, x float64) []byte {
+	return strconv.AppendFloat(dst, min(x, math.MaxFloat64), 'g', -1, 64) // JSON has no infinity
+}
+
+func appendJSON[T Error | model.Explanation](dst []byte, v T) []byte {
+	data, _ := json.Marshal(v) // scores are finite
+	return append(dst, data...)
+}

@@ -1,0 +1,177 @@
+package serve
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/catalog"
+	"github.com/freshet/freshet/internal/cluster"
+	"github.com/freshet/freshet/internal/model"
+	"github.com/freshet/freshet/internal/versions"
+)
+
+// tendInterval is the time between looks at a model's schema and versions. Changes
+// of weights and the commands that change versions prompt looks of their own.
+const tendInterval = 500 * time.Millisecond
+
+// A replica is this server's copy of one model.
+type replica struct {
+	id      string
+	client  *cluster.Client
+	log     *zap.Logger
+	trouble *broker.Reminder
+
+	model  atomic.Pointer[catalog.Model]
+	ready  atomic.Bool
+	live   source
+	frozen atomic.Pointer[source] // served in place of live, if not nil
+
+	schemaMu   sync.Mutex // held while the schema is read
+	schemaRead time.Time
+	choiceMu   sync.Mutex // likewise for the versions
+}
+
+// A source is what predictions are made from: the live model, or a snapshot.
+type source struct {
+	edition atomic.Pointer[edition]
+
+	mu      sync.RWMutex
+	weights *model.Weights
+	rows    uint64    // learned by shard 0
+	shards  []contact // of the live model alone
+
+	snapshot catalog.Snapshot // the zero value for the live model
+}
+
+func newReplica(client *cluster.Client, m catalog.Model, log *zap.Logger) *replica {
+	r := &replica{id: m.ID, client: client, log: log, trouble: broker.NewReminder(log)}
+	r.live.weights, r.live.shards = model.NewWeights(m.Spec), make([]contact, m.Spec.Shards)
+	return r
+}
+
+// run follows the model, under one revision of its settings, until ctx ends.
+func (r *replica) run(ctx context.Context, m catalog.Model) {
+	r.model.Store(&m)
+	var t *tender
+	for t == nil {
+		state, err := r.client.State(ctx, m)
+		if err == nil {
+			t = &tender{replica: r, of: m, state: state}
+		} else if r.warn(ctx, err); broker.Sleep(ctx, tendInterval) != nil {
+			return
+		}
+	}
+	var all sync.WaitGroup
+	defer all.Wait()
+	for i := range m.Spec.Shards {
+		all.Go(func() { (&follower{tender: t, index: i}).run(ctx) })
+	}
+	all.Go(func() { t.tend(ctx) })
+	keeper := versions.New(r.client, m, r.log)
+	all.Go(func() { keeper.KeepGate(ctx) })
+	r.warn(ctx, keeper.Attend(ctx, t.catchUp))
+}
+
+func (r *replica) warn(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && r.client.Conn.IsConnected() {
+		r.trouble.Warn("cannot keep up with the model; serving what was last read", zap.Error(err))
+	}
+}
+
+// A tender keeps up all of a replica but its weights.
+type tender struct {
+	*replica
+	of    catalog.Model
+	state catalog.State
+}
+
+func (t *tender) tend(ctx context.Context) {
+	for {
+		err := t.readSchema(ctx, 0)
+		if err == nil {
+			err = t.choose(ctx)
+		}
+		t.warn(ctx, err)
+		pause := tendInterval
+		if !t.ready.Load() {
+			if pause /= 20; err == nil && t.live.reached(nil) {
+				t.ready.Store(true)
+				t.log.Info("serving the model")
+			}
+		}
+		if broker.Sleep(ctx, pause) != nil {
+			return
+		}
+	}
+}
+
+// readSchema brings the live edition up to date, unless that was done within fresh.
+func (t *tender) readSchema(ctx context.Context, fresh time.Duration) error {
+	t.schemaMu.Lock()
+	defer t.schemaMu.Unlock()
+	if time.Since(t.schemaRead) < fresh {
+		return nil
+	}
+	began := time.Now()
+	schema, _, err := t.state.Schema().Read(ctx)
+	if err != nil {
+		return err
+	}
+	if old := t.live.edition.Load(); old == nil || old.digest != model.Digest(t.of.Spec, schema) {
+		t.live.edition.Store(newEdition(t.of.Spec, schema))
+	}
+	t.schemaRead = began
+	return nil
+}
+
+// choose serves the snapshot that a pin or the gate asks for, or else the live model.
+func (t *tender) choose(ctx context.Context) error {
+	t.choiceMu.Lock()
+	defer t.choiceMu.Unlock()
+	v, _, err := t.state.Versions().Read(ctx)
+	if err != nil {
+		return err
+	}
+	snapshot, frozen := versions.Served(v)
+	switch old := t.frozen.Load(); {
+	case !frozen && old != nil:
+		t.frozen.Store(nil)
+		t.log.Info("serving the live model again")
+	case frozen && (old == nil || old.snapshot.Object.Name != snapshot.Object.Name):
+		saved, err := t.of.Open(ctx, t.client.Conn, snapshot)
+		if err != nil {
+			return err
+		}
+		s := &source{weights: saved.Weights(), rows: saved.Rows(), snapshot: snapshot}
+		s.edition.Store(newEdition(saved.Spec, saved.Schema))
+		t.frozen.Store(s)
+		t.log.Info("serving a snapshot", zap.String("snapshot", snapshot.Name), zap.String("version", snapshot.Version))
+	}
+	return nil
+}
+
+// catchUp returns once a change of versions is in effect here.
+func (t *tender) catchUp(ctx context.Context, epochs []uint64) error {
+	err := t.choose(ctx)
+	for err == nil && !t.live.reached(epochs) {
+		err = broker.Sleep(ctx, 5*time.Millisecond)
+	}
+	return err
+}
+
+// reached reports whether every shard's weights have come, from at least the given epochs.
+func (s *source) reached(epochs []uint64) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for i, c := range s.shards {
+		if c.heard.IsZero() || i < len(epochs) && c.epoch < epochs[i] {
+			return false
+		}
+	}
+	return true
+}
