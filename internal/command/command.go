@@ -36,6 +36,13 @@ func Freshet() *cli.Command {
 			deleteCommand(),
 			probeCommand(),
 			inspectCommand(),
+			serveCommand(),
+			snapshotCommand(),
+			versionsCommand(),
+			pinCommand(),
+			unpinCommand(),
+			rollbackCommand(),
+			gateCommand(),
 		},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet/freshet/internal/cluster"
 	"github.com/freshet/freshet/internal/model"
 	"github.com/freshet/freshet/internal/rowlog"
+	"github.com/freshet/freshet/internal/versions"
 )
 
 func exportCommand() *cli.Command {
@@ -20,7 +21,7 @@ func exportCommand() *cli.Command {
 		Usage:       "save a model on NATS as a file",
 		ArgsUsage:   "NAME MODEL",
 		Description: "It first waits until every row stored so far is learned. Learning goes on meanwhile.",
-		Flags:       natsFlags(),
+		Flags:       append([]cli.Flag{stringFlag("snapshot", "save the `SNAPSHOT` of this name instead")}, natsFlags()...),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			args, err := arguments(c, 2, 2)
 			if err != nil {
@@ -30,14 +31,19 @@ func exportCommand() *cli.Command {
 				return err
 			}
 			return withModel(ctx, c, args[0], briefly, func(client *cluster.Client, m catalog.Model) error {
-				copied, err := client.Export(ctx, m)
+				var copied *model.Model
+				if name := c.String("snapshot"); name != "" {
+					copied, err = versions.New(client, m, newLogger(c)).Open(ctx, name)
+				} else {
+					copied, err = client.Export(ctx, m)
+				}
 				if err != nil {
 					return err
 				}
 				if err := copied.Save(args[1]); err != nil {
 					return err
 				}
-				_, err = fmt.Fprintf(c.Root().Writer, "Saved %s, after %s rows.\n", args[1], count(copied.Shards[0].Progress().Tally.Learned))
+				_, err = fmt.Fprintf(c.Root().Writer, "Saved %s, after %s rows.\n", args[1], count(copied.Rows()))
 				return err
 			})
 		},

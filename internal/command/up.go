@@ -31,7 +31,7 @@ func upCommand() *cli.Command {
 			listen,
 			intFlag("workers", 1, "run `N` workers, each of which learns its partitions in parallel"),
 			checkpointFlag(),
-		}, category("What clients must present", loginFlags()...), monitorFlags()),
+		}, httpFlags(), category("What clients must present", loginFlags()...), monitorFlags()),
 		Action: runUp,
 	}
 }
@@ -58,6 +58,10 @@ func runUp(ctx context.Context, c *cli.Command) (err error) {
 		return err
 	}
 	defer stopMonitor()
+	serving, err := serveRole(c)
+	if err != nil {
+		return err
+	}
 	log := newLogger(c)
 	server, err := broker.StartServer(o, log)
 	if err != nil {
@@ -98,6 +102,7 @@ func runUp(ctx context.Context, c *cli.Command) (err error) {
 	for _, run := range slices.Repeat([]role{workerRole}, c.Int("workers")) {
 		start(working, others, run)
 	}
+	start(working, others, serving)
 	<-working.Done()
 	err = others.Wait()
 	release()

@@ -22,8 +22,8 @@ type Access struct {
 	Open bool
 }
 
-// Listen opens a port, unless that would expose models without being asked to.
-func (a Access) Listen(address string) (net.Listener, error) {
+// Resolve returns the address to listen on, unless it would expose models unasked.
+func (a Access) Resolve(address string) (*net.TCPAddr, error) {
 	at, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("--http must be HOST:PORT, or off: %w", err)
@@ -31,7 +31,7 @@ func (a Access) Listen(address string) (net.Listener, error) {
 	if !at.IP.IsLoopback() && a.Token == "" && !a.Open {
 		return nil, fmt.Errorf("--http %s can be reached from other machines, so it needs --http-token; if something else guards the port, say --http-no-token", address)
 	}
-	return net.Listen("tcp", at.String())
+	return at, nil
 }
 
 var crossOrigin = http.NewCrossOriginProtection()

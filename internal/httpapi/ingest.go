@@ -9,6 +9,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/freshet/freshet/internal/broker"
 	"github.com/freshet/freshet/internal/catalog"
+	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/internal/format"
 	"github.com/freshet/freshet/internal/input"
 	"github.com/freshet/freshet/internal/joiner"
@@ -132,6 +134,10 @@ func (u *upload) read(ctx context.Context, body []byte, o input.Options) error {
 		return err
 	}
 	defer reader.Close()
+	isLabel := func(column string) bool { return feature.Fold(column) == feature.Fold(o.Label) }
+	if l := reader.Layout(); l.Kind == format.CSV && !slices.ContainsFunc(l.Columns, isLabel) {
+		return fmt.Errorf("the body reads as CSV, and has no column %q, which is the label", o.Label)
+	}
 	for size := 0; size <= maxBodyBytes; { // the body may be compressed
 		block, err := reader.Next(blockBytes)
 		if errors.Is(err, io.EOF) {
@@ -174,14 +180,15 @@ func (a *API) store(w http.ResponseWriter, r *http.Request, u *upload, message f
 }
 
 func notStored(err error, stored int) error {
-	status := serve.AsError(err).Status
+	refusal := serve.AsError(err)
+	status := refusal.Status
 	if errors.Is(err, rowlog.ErrNoRoom) {
 		status = http.StatusTooManyRequests
 	} else if errors.Is(err, nats.ErrMaxPayload) {
 		status = http.StatusRequestEntityTooLarge
 	}
 	if stored == 0 {
-		return serve.Refuse(status, "%v", err)
+		return serve.Refuse(status, "%v", refusal)
 	}
-	return serve.Refuse(status, "%v. The first %d rows are stored: send the rest, or all of them with the same %s", err, stored, keyHeader)
+	return serve.Refuse(status, "%v. The first %d rows are stored: send the rest, or all of them with the same %s", refusal, stored, keyHeader)
 }

@@ -1,0 +1,73 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/urfave/cli/v3"
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/httpapi"
+	"github.com/freshet/freshet/internal/serve"
+)
+
+const httpOff = "off"
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "answer requests for predictions from every model on NATS, until stopped",
+		Description: `Start as many as you like: they share the requests that come over NATS.
+
+   nats request freshet.clicks.predict '{"site": "news", "hour": 9}'
+   curl localhost:8080/v1/models/clicks/predict -d '{"site": "news", "hour": 9}'`,
+		Flags: append(httpFlags(), natsFlags()...),
+		Action: func(ctx context.Context, c *cli.Command) error {
+			run, err := serveRole(c)
+			if err != nil {
+				return err
+			}
+			return runRole(ctx, c, run)
+		},
+	}
+}
+
+func httpFlags() []cli.Flag {
+	address := stringFlag("http", "take HTTP requests on `HOST:PORT`, or on none if it is "+httpOff)
+	address.Value = "127.0.0.1:8080"
+	token := stringFlag("http-token", "the `TOKEN` that HTTP clients must bear; needed off loopback")
+	token.HideDefault = true
+	return category("HTTP", address, token,
+		boolFlag("http-no-token", "listen off loopback with no token, as in a container whose port is published on loopback"))
+}
+
+// serveRole returns the server as httpFlags describe it.
+func serveRole(c *cli.Command) (role, error) {
+	access := httpapi.Access{Token: c.String("http-token"), Open: c.Bool("http-no-token")}
+	var at *net.TCPAddr
+	if address := c.String("http"); address != httpOff {
+		var err error
+		if at, err = access.Resolve(address); err != nil {
+			return nil, err
+		}
+	}
+	return func(ctx context.Context, conn *broker.Conn, log *zap.Logger) error {
+		server := serve.New(conn, log)
+		all, ctx := errgroup.WithContext(ctx)
+		if at != nil {
+			switch l, err := net.ListenTCP("tcp", at); {
+			case err == nil:
+				all.Go(func() error { return httpapi.New(conn, server, access, log).Serve(ctx, l) })
+			case c.IsSet("http"):
+				return fmt.Errorf("--http: %w", err)
+			default: // as for a second server on one machine
+				log.Warn("the usual HTTP port is taken, so only NATS is answered; choose another with --http", zap.Error(err))
+			}
+		}
+		all.Go(func() error { return server.Run(ctx) })
+		return all.Wait()
+	}, nil
+}

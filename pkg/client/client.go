@@ -1,0 +1,158 @@
+// Package client teaches and asks a Freshet model over NATS, and scores rows in
+// this process from a model file.
+//
+// A row is any value that encoding/json writes as an object: a struct, a map or
+// a [json.RawMessage].
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// timeout bounds a call whose context has no deadline.
+const timeout = 5 * time.Second
+
+// ErrFull means that the model's log has no room until more of it is learned.
+// Nothing was stored: wait, and try again.
+var ErrFull = errors.New("the model's log is full")
+
+// A Client works with one model on NATS. It is safe for concurrent use. A call
+// whose context has no deadline gives up after five seconds.
+type Client struct {
+	js    jetstream.JetStream
+	model string
+	rows  string // the last tokens of the subject of rows
+}
+
+// New returns a client of the model with a name. The connection stays the caller's.
+func New(conn *nats.Conn, model string) (*Client, error) {
+	if model == "" || strings.ContainsAny(model, ".*> \t\r\n") {
+		return nil, fmt.Errorf("%q cannot name a model", model)
+	}
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(timeout))
+	if err != nil {
+		return nil, err
+	}
+	return &Client{js: js, model: model, rows: "rows"}, nil
+}
+
+// Partition returns a client that publishes to partition p, rather than 0. One
+// worker learns a partition, so more partitions in use let more workers help.
+func (c *Client) Partition(p int) *Client {
+	return &Client{js: c.js, model: c.model, rows: "rows." + strconv.Itoa(p)}
+}
+
+func (c *Client) subject(last string) string { return "freshet." + c.model + "." + last }
+
+// Publish sends labelled rows as one message, of at most 1 MiB, and returns once
+// they are stored. After an error they may have been stored or not; a second call
+// with the same key, within two minutes, cannot store them twice. An empty key
+// stands for one that is never used again.
+func (c *Client) Publish(ctx context.Context, key string, rows ...any) error {
+	return c.publish(ctx, c.rows, key, rows)
+}
+
+// Label sends late labels to a model that was created with --id. Each is a row
+// of the id and label columns alone. A label may safely be sent twice.
+func (c *Client) Label(ctx context.Context, labels ...any) error {
+	return c.publish(ctx, "labels", "", labels)
+}
+
+func (c *Client) publish(ctx context.Context, last, key string, rows []any) error {
+	data, err := encode(rows...)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	if key == "" {
+		key = rand.Text()
+	}
+	_, err = c.js.Publish(ctx, c.subject(last), data, jetstream.WithMsgID(strconv.Quote(key)))
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && strings.Contains(refusal.Description, "maximum bytes") {
+		return ErrFull
+	} else if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		return fmt.Errorf("no model takes messages on %s: %w", c.subject(last), err)
+	}
+	return err
+}
+
+// encode returns rows as JSON Lines.
+func encode(rows ...any) ([]byte, error) {
+	var lines bytes.Buffer
+	for _, row := range rows {
+		start := lines.Len()
+		if err := json.NewEncoder(&lines).Encode(row); err != nil {
+			return nil, err
+		}
+		if lines.Bytes()[start] != '{' {
+			return nil, fmt.Errorf("a row must be written as a JSON object, and this %T is not", row)
+		}
+	}
+	return lines.Bytes(), nil
+}
+
+// A Prediction is what a model says of a row.
+type Prediction struct {
+	Value float64 // from a model of numbers
+
+	// These are from a model of classes, and empty until it has met a label.
+	Class         string // the likeliest
+	Probabilities map[string]float64
+
+	Version string        // never the same for two different models
+	Stale   time.Duration // the age of the weights while a shard is down, and otherwise 0
+}
+
+// Predict asks a server for a prediction. If the model takes late labels and the
+// row has an id, the row is remembered until its label comes.
+func (c *Client) Predict(ctx context.Context, row any) (Prediction, error) {
+	data, err := encode(row)
+	if err != nil {
+		return Prediction{}, err
+	}
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	msg, err := c.js.Conn().RequestWithContext(ctx, c.subject("predict"), data)
+	if errors.Is(err, nats.ErrNoResponders) {
+		return Prediction{}, fmt.Errorf("no `freshet serve` is running: %w", err)
+	} else if err != nil {
+		return Prediction{}, err
+	}
+	return decode(msg.Data)
+}
+
+func decode(data []byte) (Prediction, error) {
+	var answer struct {
+		Prediction     json.RawMessage
+		Probabilities  map[string]float64
+		Version, Error string
+		Stale          float64 `json:"stale_seconds"`
+	}
+	if err := json.Unmarshal(data, &answer); err != nil {
+		return Prediction{}, fmt.Errorf("the server's answer: %w", err)
+	}
+	if answer.Error != "" {
+		return Prediction{}, errors.New(answer.Error)
+	}
+	p := Prediction{Probabilities: answer.Probabilities, Version: answer.Version, Stale: time.Duration(answer.Stale * float64(time.Second))}
+	var err error
+	if p.Probabilities != nil {
+		err = json.Unmarshal(answer.Prediction, &p.Class)
+	} else {
+		err = json.Unmarshal(answer.Prediction, &p.Value)
+	}
+	return p, err
+}
