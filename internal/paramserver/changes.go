@@ -64,8 +64,8 @@ func (h *holder) answerChanges(ctx context.Context, request []byte, w io.Writer)
 		poll.Next = 0
 	}
 	u := wire.Update{Copy: poll.Copy, Changed: poll.Next == 0 || h.awaitNews(ctx, poll)}
-	if !h.lease.valid() {
-		return errors.New("the shard's lease has run out")
+	if ctx.Err() != nil || !h.lease.valid() {
+		return errors.New("the paramserver is giving the shard up")
 	}
 	if u.Changed {
 		// The counts are read first: if a push comes between, the next poll finds them behind.

@@ -24,15 +24,13 @@ const (
 	// So all are read again, after this time or ten rests, whichever is longer.
 	minRefresh = 2 * time.Second
 
-	// A column that is new to the schema is served after at most schemaLag more
-	// than its weights, or at once if it is numeric.
-	schemaLag = 25 * time.Millisecond
-
 	// A shard answers every second. After silence, its weights count as old.
 	silence = 2 * time.Second
 
 	// startTime is how long a shard may take to appear before its checkpoint stands in.
 	startTime = time.Second
+
+	maxRetry = 250 * time.Millisecond
 )
 
 // A contact is what is known of the shard behind a part of the weights.
@@ -84,7 +82,7 @@ func (f *follower) run(ctx context.Context) {
 			f.trouble.Warn("a shard is not answering; serving its last weights", zap.Error(err))
 		}
 		_ = broker.Sleep(ctx, pause)
-		pause = min(2*pause, tendInterval/2)
+		pause = min(2*pause, maxRetry)
 	}
 }
 
@@ -106,12 +104,14 @@ func (f *follower) poll(ctx context.Context) error {
 		return nil
 	}
 	// A column or class is in the schema before any shard has a weight for it.
-	fresh := schemaLag
-	if e := f.live.edition.Load(); e == nil || u.Changes.Columns > len(e.schema.Numbers) || u.Changes.Classes > len(e.classes) {
-		fresh = 0
+	if e := f.live.edition.Load(); e == nil || u.Changes.Columns > len(e.schema.Numbers) || u.Changes.Classes > max(len(e.classes), 2) {
+		if err := f.readSchema(ctx); err != nil {
+			return err
+		}
 	}
-	if err := f.readSchema(ctx, fresh); err != nil {
-		return err
+	select {
+	case f.learned <- struct{}{}:
+	default:
 	}
 	f.apply(&u.Changes, u.Rows, contact{epoch: u.Epoch, heard: now})
 

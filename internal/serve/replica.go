@@ -15,9 +15,14 @@ import (
 	"github.com/freshet/freshet/internal/versions"
 )
 
-// tendInterval is the time between looks at a model's schema and versions. Changes
-// of weights and the commands that change versions prompt looks of their own.
-const tendInterval = 500 * time.Millisecond
+const (
+	// tendInterval is the time between looks at a model's versions, which matter
+	// only if an announcement is lost.
+	tendInterval = time.Second
+
+	// While weights change, the schema is read this often, or less if that is slow.
+	schemaInterval = 25 * time.Millisecond
+)
 
 // A replica is this server's copy of one model.
 type replica struct {
@@ -31,9 +36,7 @@ type replica struct {
 	live   source
 	frozen atomic.Pointer[source] // served in place of live, if not nil
 
-	schemaMu   sync.Mutex // held while the schema is read
-	schemaRead time.Time
-	choiceMu   sync.Mutex // likewise for the versions
+	schemaMu, choiceMu sync.Mutex // held from reading the schema, or versions, to using them
 }
 
 // A source is what predictions are made from: the live model, or a snapshot.
@@ -61,7 +64,7 @@ func (r *replica) run(ctx context.Context, m catalog.Model) {
 	for t == nil {
 		state, err := r.client.State(ctx, m)
 		if err == nil {
-			t = &tender{replica: r, of: m, state: state}
+			t = &tender{replica: r, of: m, state: state, learned: make(chan struct{}, 1)}
 		} else if r.warn(ctx, err); broker.Sleep(ctx, tendInterval) != nil {
 			return
 		}
@@ -72,6 +75,7 @@ func (r *replica) run(ctx context.Context, m catalog.Model) {
 		all.Go(func() { (&follower{tender: t, index: i}).run(ctx) })
 	}
 	all.Go(func() { t.tend(ctx) })
+	all.Go(func() { t.keepSchema(ctx) })
 	keeper := versions.New(r.client, m, r.log)
 	all.Go(func() { keeper.KeepGate(ctx) })
 	r.warn(ctx, keeper.Attend(ctx, t.catchUp))
@@ -86,20 +90,18 @@ func (r *replica) warn(ctx context.Context, err error) {
 // A tender keeps up all of a replica but its weights.
 type tender struct {
 	*replica
-	of    catalog.Model
-	state catalog.State
+	of      catalog.Model
+	state   catalog.State
+	learned chan struct{} // holds a token if weights have come since the schema was read
 }
 
 func (t *tender) tend(ctx context.Context) {
 	for {
-		err := t.readSchema(ctx, 0)
-		if err == nil {
-			err = t.choose(ctx)
-		}
+		err := t.choose(ctx)
 		t.warn(ctx, err)
 		pause := tendInterval
 		if !t.ready.Load() {
-			if pause /= 20; err == nil && t.live.reached(nil) {
+			if pause = schemaInterval; err == nil && t.live.reached(nil) && t.live.edition.Load() != nil {
 				t.ready.Store(true)
 				t.log.Info("serving the model")
 			}
@@ -110,23 +112,36 @@ func (t *tender) tend(ctx context.Context) {
 	}
 }
 
-// readSchema brings the live edition up to date, unless that was done within fresh.
-func (t *tender) readSchema(ctx context.Context, fresh time.Duration) error {
+// keepSchema reads the schema after weights come, since it grows only before a push.
+func (t *tender) keepSchema(ctx context.Context) {
+	for {
+		err := t.readSchema(ctx)
+		t.warn(ctx, err)
+		pause := tendInterval
+		if err == nil {
+			pause = schemaInterval * time.Duration(1+len(t.live.edition.Load().schema.Columns)/500)
+		}
+		if broker.Sleep(ctx, pause) != nil {
+			return
+		}
+		if err == nil {
+			select {
+			case <-t.learned:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+func (t *tender) readSchema(ctx context.Context) error {
 	t.schemaMu.Lock()
 	defer t.schemaMu.Unlock()
-	if time.Since(t.schemaRead) < fresh {
-		return nil
-	}
-	began := time.Now()
 	schema, _, err := t.state.Schema().Read(ctx)
-	if err != nil {
-		return err
-	}
-	if old := t.live.edition.Load(); old == nil || old.digest != model.Digest(t.of.Spec, schema) {
+	if old := t.live.edition.Load(); err == nil && (old == nil || old.digest != model.Digest(t.of.Spec, schema)) {
 		t.live.edition.Store(newEdition(t.of.Spec, schema))
 	}
-	t.schemaRead = began
-	return nil
+	return err
 }
 
 // choose serves the snapshot that a pin or the gate asks for, or else the live model.
