@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 	"go.uber.org/zap"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/freshet/freshet/internal/broker"
 	"github.com/freshet/freshet/internal/httpapi"
+	"github.com/freshet/freshet/internal/monitor"
 	"github.com/freshet/freshet/internal/serve"
 )
 
@@ -24,13 +26,13 @@ func serveCommand() *cli.Command {
 
    nats request freshet.clicks.predict '{"site": "news", "hour": 9}'
    curl localhost:8080/v1/models/clicks/predict -d '{"site": "news", "hour": 9}'`,
-		Flags: append(httpFlags(), natsFlags()...),
+		Flags: slices.Concat(httpFlags(), natsFlags(), monitorFlags()),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			run, err := serveRole(c)
 			if err != nil {
 				return err
 			}
-			return runRole(ctx, c, run)
+			return runRole(ctx, c, monitor.New(), run)
 		},
 	}
 }
