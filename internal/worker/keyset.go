@@ -6,45 +6,79 @@ import (
 	"github.com/freshet/freshet/internal/bulk"
 )
 
-// A keySet finds the distinct keys of a batch. It sets a bit for each, reads the
-// bits off in order, and finds a key's place by counting the bits before it.
+// A keySet finds the distinct keys of a batch. It sets a bit for each, and
+// finds a key's place by counting the bits before its own.
 // Unlike a hash table that takes no branch on the data, and the keys come out
 // sorted: ready to divide among shards, to pack, and to walk a table forwards.
 type keySet struct {
 	present []uint64 // a bit for each key
 	used    []uint64 // a bit for each word of present that is not zero
 	before  []uint32 // for each word in use, the number of keys in earlier ones
+	dirty   bool     // present still holds the last batch
 }
 
 func newKeySet(keyBits int) keySet {
 	words := 1 << keyBits / 64
-	return keySet{bulk.Large[uint64](words), make([]uint64, (words+63)/64), bulk.Large[uint32](words)}
+	return keySet{present: bulk.Large[uint64](words), used: make([]uint64, (words+63)/64), before: bulk.Large[uint32](words)}
 }
 
 // index returns the distinct keys in ascending order, in the memory of dst, and
 // replaces each of keys by its place among them.
 func (s *keySet) index(dst, keys []uint32) []uint32 {
+	var distinct uint32
+	if len(keys) > len(s.present)/4 {
+		distinct = s.countMany(keys)
+	} else {
+		distinct = s.countFew(keys)
+	}
+	dst = bulk.Resize(dst, int(distinct))
+	present, before := s.present, s.before[:len(s.present)]
+	for i, key := range keys {
+		place := before[key>>6] + uint32(bits.OnesCount64(present[key>>6]<<(63-key&63))) - 1
+		keys[i], dst[place] = place, key
+	}
+	if !s.dirty {
+		for _, key := range dst {
+			present[key>>6], s.used[key>>12] = 0, 0
+		}
+	}
+	return dst
+}
+
+// countMany sets the bits of keys, fills in before, and returns how many keys
+// differ. It visits every word. Clearing them first, rather than afterwards,
+// also draws them into the cache far faster than scattered misses would.
+func (s *keySet) countMany(keys []uint32) (n uint32) {
+	present, before := s.present, s.before[:len(s.present)]
+	clear(present)
+	s.dirty = true
+	for _, key := range keys {
+		present[key>>6] |= 1 << (key & 63)
+	}
+	for w, word := range present {
+		before[w] = n
+		n += uint32(bits.OnesCount64(word))
+	}
+	return n
+}
+
+// countFew is countMany at a cost that follows the keys and not the hash bits.
+func (s *keySet) countFew(keys []uint32) (n uint32) {
 	present, used, before := s.present, s.used, s.before
+	if s.dirty {
+		clear(present)
+		s.dirty = false
+	}
 	for _, key := range keys {
 		present[key>>6] |= 1 << (key & 63)
 		used[key>>12] |= 1 << (key >> 6 & 63)
 	}
-	dst, n := bulk.Resize(dst, len(keys)), uint32(0)
 	for i, words := range used {
 		for ; words != 0; words &= words - 1 {
-			w := uint32(i<<6 + bits.TrailingZeros64(words))
+			w := i<<6 + bits.TrailingZeros64(words)
 			before[w] = n
-			for word := present[w]; word != 0; word &= word - 1 {
-				dst[n] = w<<6 + uint32(bits.TrailingZeros64(word))
-				n++
-			}
+			n += uint32(bits.OnesCount64(present[w]))
 		}
 	}
-	for i, key := range keys {
-		keys[i] = before[key>>6] + uint32(bits.OnesCount64(present[key>>6]&(1<<(key&63)-1)))
-	}
-	for _, key := range dst[:n] {
-		present[key>>6], used[key>>12] = 0, 0
-	}
-	return dst[:n]
+	return n
 }
