@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/freshet/freshet/internal/bulk"
+	"github.com/freshet/freshet/internal/kernel"
 )
 
 // A keySet finds the distinct keys of a batch. It sets a bit for each, and
@@ -26,20 +27,16 @@ func newKeySet(keyBits int) keySet {
 // replaces each of keys by its place among them.
 func (s *keySet) index(dst, keys []uint32) []uint32 {
 	var distinct uint32
-	if len(keys) > len(s.present)/4 {
+	if len(keys) > len(s.present)/8 {
 		distinct = s.countMany(keys)
 	} else {
 		distinct = s.countFew(keys)
 	}
 	dst = bulk.Resize(dst, int(distinct))
-	present, before := s.present, s.before[:len(s.present)]
-	for i, key := range keys {
-		place := before[key>>6] + uint32(bits.OnesCount64(present[key>>6]<<(63-key&63))) - 1
-		keys[i], dst[place] = place, key
-	}
+	kernel.Rank(dst, s.present, s.before, keys)
 	if !s.dirty {
 		for _, key := range dst {
-			present[key>>6], s.used[key>>12] = 0, 0
+			s.present[key>>6], s.used[key>>12] = 0, 0
 		}
 	}
 	return dst
@@ -48,18 +45,11 @@ func (s *keySet) index(dst, keys []uint32) []uint32 {
 // countMany sets the bits of keys, fills in before, and returns how many keys
 // differ. It visits every word. Clearing them first, rather than afterwards,
 // also draws them into the cache far faster than scattered misses would.
-func (s *keySet) countMany(keys []uint32) (n uint32) {
-	present, before := s.present, s.before[:len(s.present)]
-	clear(present)
+func (s *keySet) countMany(keys []uint32) uint32 {
+	clear(s.present)
 	s.dirty = true
-	for _, key := range keys {
-		present[key>>6] |= 1 << (key & 63)
-	}
-	for w, word := range present {
-		before[w] = n
-		n += uint32(bits.OnesCount64(word))
-	}
-	return n
+	kernel.Insert(s.present, keys)
+	return kernel.Count(s.before, s.present)
 }
 
 // countFew is countMany at a cost that follows the keys and not the hash bits.

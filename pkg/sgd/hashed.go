@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/freshet/freshet/internal/bulk"
+	"github.com/freshet/freshet/internal/kernel"
 )
 
 // A hashedBlock holds, in float32, an entry for each key that has been pulled.
@@ -42,10 +43,7 @@ func (t *Table) locate(dst, keys []uint32) {
 			h.slots[key-t.first] = uint32(slot) + 1
 		}
 	}
-	// Loading all before looking at any lets their cache misses overlap.
-	for i, key := range keys {
-		dst[i] = h.slots[key-t.first] - 1
-	}
+	kernel.Lookup(dst, h.slots, keys, t.first)
 	known := len(h.keys)
 	for i, slot := range dst {
 		if slot == math.MaxUint32 {

@@ -82,15 +82,17 @@ func (logistic) task() Task { return Binary }
 // eval uses max(−m, 0) + log(1 + exp(−|m|)). The plain form overflows below
 // m = −710, and one confident mistake would make the running mean infinite for good.
 func (logistic) eval(dz, z []float64, y float64) (value, prediction float64) {
-	size := math.Abs(z[0])
-	e := math.Exp(-size)
+	e := math.Exp(-math.Abs(z[0]))
 	p := 1 / (1 + e)
 	if z[0] < 0 {
 		p *= e
 	}
 	dz[0] = p - y
-	return (size-(2*y-1)*z[0])/2 + math.Log1p(e), p
+	return wrongness(z[0], y) + math.Log1p(e), p
 }
+
+// wrongness is max(−m, 0) for the margin m of score z and class y, with no branch.
+func wrongness(z, y float64) float64 { return (math.Abs(z) - (2*y-1)*z) / 2 }
 
 func (logistic) link(dst, z []float64) []float64 {
 	return append(dst, 1/(1+math.Exp(z[0])), 1/(1+math.Exp(-z[0])))

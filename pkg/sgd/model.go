@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/freshet/freshet/internal/bulk"
+	"github.com/freshet/freshet/internal/kernel"
 )
 
 // An architecture turns features into scores. It holds scratch space only.
@@ -40,6 +41,7 @@ type Model struct {
 	scores       []float64
 	dz           []float32
 	row, initial []float64
+	chance, tail []float64
 	card         scorecard
 }
 
@@ -204,6 +206,11 @@ func (m *Model) judge(metrics *Metrics, b *Batch, outputs int, gain float64) {
 	m.dz, m.row = bulk.Zeros(m.dz, len(m.scores)), bulk.Resize(m.row, outputs)
 	task := m.loss.task()
 	m.card.begin(metrics)
+	defer m.card.end(metrics)
+	if _, ok := m.loss.(logistic); ok {
+		m.judgeLogistic(metrics, b, gain)
+		return
+	}
 	for i, weight := range b.Weights {
 		if weight > 0 {
 			z := m.scores[i*outputs:][:outputs]
@@ -215,7 +222,19 @@ func (m *Model) judge(metrics *Metrics, b *Batch, outputs int, gain float64) {
 			}
 		}
 	}
-	m.card.end(metrics)
+}
+
+// judgeLogistic is judge for the commonest loss, with a batch's exponentials taken at once.
+func (m *Model) judgeLogistic(metrics *Metrics, b *Batch, gain float64) {
+	m.chance, m.tail = bulk.Resize(m.chance, b.Len()), bulk.Resize(m.tail, b.Len())
+	kernel.Logistic(m.chance, m.tail, m.scores)
+	for i, weight := range b.Weights {
+		if z, y := m.scores[i], b.Labels[i]; weight > 0 {
+			metrics.Loss += weight * (wrongness(z, y) + m.tail[i])
+			m.card.add(metrics, Binary, weight, z, m.chance[i], y)
+			m.dz[i] = float32((m.chance[i] - y) * gain)
+		}
+	}
 }
 
 // baseline returns the summed loss of b's labels under constant scores.
