@@ -7,7 +7,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/freshet/freshet/internal/broker"
 	"github.com/freshet/freshet/internal/catalog"
 	"github.com/freshet/freshet/internal/copier"
 	"github.com/freshet/freshet/internal/feature"
@@ -89,7 +88,7 @@ func (c *Client) drainPipeline(ctx context.Context, m catalog.Model) error {
 		return nil
 	}
 	if m.Spec.Joins() {
-		if err := broker.Retry(ctx, c.log, func() error { return c.joinLog(m).Tick(ctx) }); err != nil {
+		if err := c.joinLog(m).Tick(ctx); err != nil {
 			c.log.Warn("label windows that have just ended may not be counted", zap.Error(err))
 		}
 	}

@@ -2,6 +2,7 @@ package join
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"math"
 	"reflect"
@@ -15,6 +16,9 @@ import (
 	"github.com/freshet/freshet/internal/spec"
 	"github.com/freshet/freshet/pkg/sgd"
 )
+
+// A seed on the command line is parsed later, and wins.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // newSpec has a window of ten seconds.
 func newSpec(defaultLabel string) spec.Spec {
