@@ -111,6 +111,7 @@ func collectModel(out chan<- prometheus.Metric, status cluster.Status) {
 		s.gauge("model_summed_weight", metrics.Weight, "The weight of the rows in those sums.")
 		s.gauge("model_mean_staleness", status.MeanStaleness, "Mean number of other pushes between a pull and its push.")
 	}
+	collectPipeline(out, status)
 	for i, shard := range status.Shards {
 		s := sheet{out, prometheus.Labels{"model": status.Name, "shard": strconv.Itoa(i)}}
 		s.flag("shard_live", shard.Live, "Whether a paramserver answers for the shard.")
