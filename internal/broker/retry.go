@@ -26,6 +26,14 @@ func Sleep(ctx context.Context, d time.Duration) error {
 // The server's code for "JetStream system temporarily unavailable", as during an election.
 const codeNoLeader jetstream.ErrorCode = 10008
 
+// ErrUnacknowledged is the only sign that a client gets of a full disk: several
+// writes in a row time out, though reads of the same stream are answered.
+var ErrUnacknowledged = errors.New("NATS answers but acknowledges no write, as when its disk is full: " +
+	"see its log, free some of its disk, and restart it")
+
+// UnacknowledgedWrites is how many such writes in a row are more than chance.
+const UnacknowledgedWrites = 2
+
 // Unavailable reports whether err means only that NATS cannot answer just now.
 // A write that fails so may have been made all the same.
 func Unavailable(err error) bool {

@@ -41,7 +41,13 @@ func (h *holder) hold(ctx context.Context) (err error) {
 	// The tenure outlasts ctx by the time that a last checkpoint takes.
 	tenure, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer end(nil)
-	go func() { end(h.lease.keep(tenure)) }()
+	go func() {
+		end(h.lease.keep(tenure, func(err error) {
+			if h.report(err); err != nil {
+				h.trouble.Warn("cannot renew the lease, so learning has stopped", zap.Error(err))
+			}
+		}))
+	}()
 	working, stop := context.WithCancel(tenure)
 	defer context.AfterFunc(ctx, stop)()
 

@@ -105,14 +105,30 @@ func (l *lease) commit(ctx context.Context, change func(*catalog.Custody)) error
 	}
 }
 
-// keep renews the lease until ctx ends or the shard is lost.
-func (l *lease) keep(ctx context.Context) error {
-	for broker.Sleep(ctx, l.beat) == nil {
-		if err := l.commit(ctx, func(*catalog.Custody) {}); errors.Is(err, errDeposed) {
+// keep renews the lease until ctx ends or the shard is lost. It tells report
+// while NATS is storing nothing, and gives it nil when that has mended.
+func (l *lease) keep(ctx context.Context, report func(error)) error {
+	for unacknowledged := 0; broker.Sleep(ctx, l.beat) == nil; {
+		switch err := l.commit(ctx, func(*catalog.Custody) {}); {
+		case errors.Is(err, errDeposed):
 			return err
+		case errors.Is(err, context.DeadlineExceeded) && l.readable(ctx):
+			if unacknowledged++; unacknowledged >= broker.UnacknowledgedWrites {
+				report(broker.ErrUnacknowledged)
+			}
+		default:
+			if unacknowledged >= broker.UnacknowledgedWrites {
+				report(nil)
+			}
+			unacknowledged = 0
 		}
 	}
 	return ctx.Err()
+}
+
+func (l *lease) readable(ctx context.Context) bool {
+	_, _, err := l.entry.Read(ctx)
+	return err == nil
 }
 
 // release lets the next owner start at once.

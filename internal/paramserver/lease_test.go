@@ -44,7 +44,7 @@ func TestADeposedOwnerCanNeitherAnswerNorCommit(t *testing.T) {
 	if sleeper.valid() || heir.epoch <= sleeper.epoch {
 		t.Errorf("epoch %d took over while epoch %d was valid: %v", heir.epoch, sleeper.epoch, sleeper.valid())
 	}
-	for _, err := range []error{sleeper.commit(t.Context(), keepCheckpoint("stale")), sleeper.release(t.Context()), sleeper.keep(t.Context())} {
+	for _, err := range []error{sleeper.commit(t.Context(), keepCheckpoint("stale")), sleeper.release(t.Context()), sleeper.keep(t.Context(), func(error) {})} {
 		if !errors.Is(err, errDeposed) {
 			t.Errorf("got %v", err)
 		}

@@ -109,13 +109,19 @@ func (s *Sink) Flush(ctx context.Context) error {
 	return nil
 }
 
-var errFull = errors.New("the stream is full")
+var (
+	errFull  = errors.New("the stream is full")
+	errNoAck = errors.New("no ack came")
+)
 
 func (s *Sink) store(ctx context.Context, partition int) error {
 	lane := &s.lanes[partition]
-	began := time.Now()
+	began, unacknowledged := time.Now(), 0
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		err := s.try(ctx, partition)
+		if unacknowledged++; !errors.Is(err, errNoAck) {
+			unacknowledged = 0
+		}
 		refusal := &jetstream.APIError{}
 		errors.As(err, &refusal)
 		switch code := refusal.ErrorCode; {
@@ -132,6 +138,8 @@ func (s *Sink) store(ctx context.Context, partition int) error {
 			}
 		case code == codeStoreFailed || code == codeNoResources || code == codeAccountFull:
 			s.waiting.Warn("NATS cannot store rows; waiting. Free some of its disk, or raise its limits", zap.Error(err))
+		case unacknowledged >= broker.UnacknowledgedWrites:
+			s.waiting.Warn("NATS is storing no rows; waiting", zap.Error(broker.ErrUnacknowledged))
 		case code == codeInProcess || broker.Unavailable(err):
 			s.waiting.Outage(err)
 		default:
@@ -162,5 +170,8 @@ func (s *Sink) try(ctx context.Context, partition int) error {
 	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
 	defer cancel()
 	_, err := s.log.Conn.JS.PublishMsg(ctx, &lane.msg, jetstream.WithRetryAttempts(0))
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w: %w", errNoAck, err)
+	}
 	return err
 }
