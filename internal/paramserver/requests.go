@@ -57,11 +57,23 @@ func (h *holder) expose(ctx context.Context) (withdraw func(), err error) {
 		return withdraw, err
 	}
 	subs = append(subs, changes)
-	sub, err := wire.Expose(h.conn, at, h.shard, h.lease.valid)
+	sub, err := wire.Expose(h.conn, at, h.shard, func() bool { return h.awaitLease(ctx) })
 	if err == nil {
 		subs = append(subs, sub)
 	}
 	return withdraw, err
+}
+
+// awaitLease holds a request back while a renewal is late, as on a busy disk.
+// Dropping it would cost the worker a whole timeout.
+func (h *holder) awaitLease(ctx context.Context) bool {
+	for !h.lease.valid() {
+		h.trouble.Warn("NATS is slow to confirm that this server still holds the shard; learning waits")
+		if broker.Sleep(ctx, h.Beat/50) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // A Remote is a shard as seen by those who ask things of it. While nobody holds

@@ -40,7 +40,7 @@ var errLost = errors.New("lost the consumer")
 //
 // It speaks the pull protocol itself. The jetstream package's iterator takes
 // locks, splits the reply subject and sets a timer for every message, which
-// doubles the cost of a row that comes alone.
+// tells when rows come one to a message: see BenchmarkReadSingleRows.
 type reading struct {
 	conn       *broker.Conn
 	stream     string
