@@ -221,3 +221,15 @@ func TestOnlyLoopbackNeedsNoToken(t *testing.T) {
 		}
 	}
 }
+
+func TestLabelsNeedAnIDAndALabel(t *testing.T) {
+	s := newSite(t, Access{}, "visit")
+	s.expect(200, `"rows_stored": 2,`, labels, `[{"visit": 1, "y": "no"}, {"visit": "b", "y": "yes"}]`)
+	s.expect(400, `line 2 has no \"visit\"`, labels, "{\"visit\": 1, \"y\": \"no\"}\n{\"y\": \"no\"}\n")
+	s.expect(400, "must be JSON", labels, "visit,y\n1,no\n")
+	if r := s.ask(predict, `{"visit": 1, "x": 1}`); r.status != 200 || strings.Contains(r.body, "remembered") {
+		t.Errorf("got %d %s", r.status, r.body)
+	}
+	s.nats.Stop()
+	s.expect(200, `"remembered":false`, predict, `{"visit": 2, "x": 1}`)
+}
