@@ -112,7 +112,7 @@ func stream(d *data, optimizer string) (points plotter.XYs) {
 		check(table.Pull(&params, &marks, d.keys, sgd.Shape{Columns: columns}))
 		if pass := float64(done) / rows; pass >= due {
 			model.Evaluate(&metrics, &d.Batch, &params)
-			points, due = append(points, plotter.XY{X: pass, Y: metrics.MeanLoss()}), pass*1.3
+			points, due = append(points, plotter.XY{X: pass, Y: metrics.MeanLoss()}), due*1.333 // eight to a decade
 		}
 		from, to := done%rows, done%rows+batchRows
 		model.Gradient(&gradient, &metrics, &sgd.Batch{

@@ -24,8 +24,8 @@ var palette = []color.RGBA{
 func render(w io.Writer, streaming, batch []curve, least float64) error {
 	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
 	panels := []*plot.Plot{
-		panel("passes of freshet train --optimizer", streaming, least, 1e-6),
-		panel("iterations of freshet solve --method", batch, least, 1e-10),
+		panel("Streaming: freshet train --optimizer", "passes over the rows", streaming, least, -6),
+		panel("Batch: freshet solve --method", "iterations", batch, least, -10),
 	}
 	image := vgimg.NewWith(vgimg.UseWH(28*vg.Centimeter, 12*vg.Centimeter), vgimg.UseDPI(144))
 	page := draw.New(image)
@@ -38,17 +38,16 @@ func render(w io.Writer, streaming, batch []curve, least float64) error {
 	return err
 }
 
-func panel(title string, curves []curve, least, floor float64) *plot.Plot {
+// panel has logarithmic axes, and reaches down to a power of ten.
+func panel(title, unit string, curves []curve, least, lowest float64) *plot.Plot {
 	p := plot.New()
-	p.X.Label.Text, p.Y.Label.Text = title, "mean loss above the minimum"
-	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: 3}
-	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
-	p.Legend.Left, p.Legend.XOffs, p.Legend.TextStyle.Font.Size = true, 2*vg.Millimeter, 10
-	p.Legend.Padding = 2
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, unit, "mean loss above the minimum"
+	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(decades), plot.TickerFunc(decades)
+	p.Legend.Left, p.Legend.XOffs, p.Legend.Padding, p.Legend.TextStyle.Font.Size = true, 2*vg.Millimeter, 2, 10
 	for i, c := range curves {
 		line := &plotter.Line{LineStyle: draw.LineStyle{Color: palette[i%len(palette)], Width: 1.5}}
 		for _, point := range c.points {
-			line.XYs = append(line.XYs, plotter.XY{X: point.X, Y: max(point.Y-least, floor/100)})
+			line.XYs = append(line.XYs, plotter.XY{X: math.Log10(point.X), Y: math.Log10(max(point.Y-least, 1e-16))})
 		}
 		if c.name == "ftrl" || c.name == "nesterov" { // these lie on others
 			line.Dashes = []vg.Length{4, 4}
@@ -56,13 +55,13 @@ func panel(title string, curves []curve, least, floor float64) *plot.Plot {
 		p.Add(line)
 		p.Legend.Add(c.name, line)
 	}
-	p.X.Min, p.Y.Min, p.Y.Max = p.X.Min*0.6, floor, 1 // leaves room for the legend
+	p.X.Min, p.Y.Min, p.Y.Max = p.X.Min-0.25, lowest, 0 // leaves room for the legend
 	return p
 }
 
 func decades(low, high float64) (ticks []plot.Tick) {
-	for power := int(math.Round(math.Log10(low))); math.Pow10(power) <= high; power++ {
-		ticks = append(ticks, plot.Tick{Value: math.Pow10(power), Label: fmt.Sprint("1e", power)})
+	for power := math.Ceil(low); power <= high; power++ {
+		ticks = append(ticks, plot.Tick{Value: power, Label: fmt.Sprint(math.Pow10(int(power)))})
 	}
 	return ticks
 }
