@@ -19,7 +19,7 @@ import (
 const (
 	// Real tables shrink 3 to 100 times, and one byte repeated 1,030 times under gzip.
 	maxExpansion  = 800
-	freeExpansion = 64 << 20
+	freeExpansion = 16 << 20
 
 	maxZstdWindow = 128 << 20 // that of zstd --long
 
@@ -84,11 +84,11 @@ func decode(w io.Writer, raw io.Reader, packed *atomic.Int64) error {
 	unpacked, err := c.unpack(in)
 	if err == nil {
 		defer unpacked.Close()
-		in = bufio.NewReaderSize(unpacked, 64<<10)
-		if inner := containerOf(peekMagic(in)); inner != nil {
+		text := bufio.NewReaderSize(unpacked, 64<<10)
+		if inner := containerOf(peekMagic(text)); inner != nil {
 			return fmt.Errorf("inside the %s, %w", c.name, inner.refusal())
 		}
-		err = copyText(&expansion{w: w, packed: packed}, in)
+		err = copyText(&expansion{w: w, packed: func() int64 { return packed.Load() - int64(in.Buffered()) }}, text)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return fmt.Errorf("the %s data is cut short", c.name)
@@ -129,13 +129,13 @@ func copyText(w io.Writer, in *bufio.Reader) error {
 // An expansion is a writer that refuses a decompression bomb.
 type expansion struct {
 	w        io.Writer
-	packed   *atomic.Int64
+	packed   func() int64
 	unpacked int64
 }
 
 func (e *expansion) Write(p []byte) (int, error) {
 	e.unpacked += int64(len(p))
-	if e.unpacked > freeExpansion && e.unpacked > maxExpansion*e.packed.Load() {
+	if e.unpacked > freeExpansion && e.unpacked > maxExpansion*e.packed() {
 		return 0, fmt.Errorf("it expands more than %d times, like a decompression bomb; if it is real data, decompress it first", maxExpansion)
 	}
 	return e.w.Write(p)
