@@ -160,7 +160,11 @@ func (l *Loop) batchRows() int {
 	if l.Spec.Batch > 0 {
 		return l.Spec.Batch
 	}
-	return int(min(max(l.age/float64(32*l.Spec.Partitions), 1), 4096))
+	most := 4096.0
+	if !l.Spec.Learning.Linear() { // it is still learning its features, which takes many steps
+		most = 512
+	}
+	return int(min(max(l.age/float64(32*l.Spec.Partitions), 1), most))
 }
 
 // fill adds to b the rows that have arrived. It stops at the next shard's cursor,

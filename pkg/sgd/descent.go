@@ -21,8 +21,11 @@ func newMomentum(c Config) optimizer { return newDescent(c, c.momentum(0.9), fal
 func newNesterov(c Config) optimizer { return newDescent(c, c.momentum(0.9), true) }
 
 func newDescent(c Config, momentum float64, lookAhead bool) descent {
-	curvatures := [...]float64{Regression: 1, Counting: 1, Binary: 0.25, Multiclass: 0.5}
-	return descent{newStepSize(c), momentum, lookAhead, curvatures[c.Task()]}
+	curvature := [...]float64{Regression: 1, Counting: 1, Binary: 0.25, Multiclass: 0.5}[c.Task()]
+	if c.Hidden > 0 { // a network's weights enter its score with small gains
+		curvature /= 4
+	}
+	return descent{newStepSize(c), momentum, lookAhead, curvature}
 }
 
 // The floats of a cell.

@@ -29,7 +29,7 @@ type factorization struct {
 }
 
 // factorSpread bounds the first factors. At zero they would have no gradient.
-const factorSpread = 0.1
+const factorSpread = 0.03
 
 func (m *factorization) size(outputs int) (width, head int) { return outputs * (1 + m.factors), 0 }
 

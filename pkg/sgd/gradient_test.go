@@ -48,12 +48,15 @@ func plainScore(c sgd.Config, terms []term, head []float64, output int) (z float
 			z += a.x * b.x * floats.Dot(a.v[at+1:][:c.Factors], b.v[at+1:][:c.Factors])
 		}
 	}
+	if c.Hidden > 0 {
+		z /= 4
+	}
 	for unit := range c.Hidden {
 		var sum float64
 		for _, a := range terms {
 			sum += a.x * a.v[unit]
 		}
-		z += max(sum, 0) * head[output*c.Hidden+unit] / math.Sqrt(float64(c.Hidden))
+		z += max(sum, 0) * head[output*c.Hidden+unit] / 2 / math.Sqrt(float64(c.Hidden))
 	}
 	return z
 }

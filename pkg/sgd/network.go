@@ -9,18 +9,19 @@ import (
 
 // network is the linear model with one hidden layer of N rectified units beside it.
 //
-//	h = max(0, Σ x·v);  z = Σ x·w + ⟨a, h⟩/√N
+//	h = max(0, Σ x·v);  z = ¼·Σ x·w + ½·⟨a, h⟩/√N
 //
 // The intercept is a feature whose value is 1. A feature's vector holds v, and
 // then w for each output; the head holds a for each output. Dividing by √N lets
-// one rate serve any number of units.
+// one rate serve any number of units. The fractions keep the sum of the two
+// parts from moving faster than a linear model, whose rate is the default.
 type network struct {
 	units int
 	layer layer
 
 	sums   []float32 // Σ x·(v, w) by row, and then the loss's derivative by each
 	hidden []float32 // h by row, padded for the kernels
-	head   []float32 // a/√N by output, likewise
+	head   []float32 // ½·a/√N by output, likewise
 	scores []float32
 	row    []float32
 }
@@ -45,7 +46,9 @@ func (m *network) carry(intercept, slope []float64, stretch, shift float64) {
 	m.layer.carry(intercept, slope, stretch, shift)
 }
 
-func (m *network) gain() float64 { return 1 / math.Sqrt(float64(m.units)) }
+const directGain = 0.25
+
+func headGain(units int) float64 { return 0.5 / math.Sqrt(float64(units)) }
 
 func (m *network) forward(scores []float64, outputs int, x *input, p *Params) {
 	width, stride := m.units+outputs, kernel.Pad(m.units)
@@ -58,11 +61,13 @@ func (m *network) forward(scores []float64, outputs int, x *input, p *Params) {
 		for j := range hidden {
 			hidden[j] = max(sums[j], 0)
 		}
-		copy(m.scores[i*outputs:], sums[m.units:])
+		for k, sum := range sums[m.units:] {
+			m.scores[i*outputs+k] = directGain * sum
+		}
 	}
 	m.head = bulk.Zeros(m.head, outputs*stride)
 	for i, a := range p.Head {
-		m.head[i/m.units*stride+i%m.units] = float32(a * m.gain())
+		m.head[i/m.units*stride+i%m.units] = float32(a * headGain(m.units))
 	}
 	for k := 0; k < outputs && x.Len() > 0; k++ {
 		kernel.MulVec(m.scores[k:], outputs, m.hidden, m.head[k*stride:][:stride])
@@ -83,13 +88,15 @@ func (m *network) backward(g *Gradient, dz []float32, outputs int, x *input, _ *
 				sums[j] = tame(m.row[j])
 			}
 		}
-		copy(sums[m.units:], d)
+		for k := range d {
+			sums[m.units+k] = directGain * d[k]
+		}
 	}
 	for k := 0; k < outputs && x.Len() > 0; k++ {
 		m.row = bulk.Zeros(m.row, stride)
 		kernel.AddRows(m.row, m.hidden, dz[k:], outputs)
 		for j, sum := range m.row[:m.units] {
-			g.Head[k*m.units+j] += float64(sum) * m.gain()
+			g.Head[k*m.units+j] += float64(sum) * headGain(m.units)
 		}
 	}
 	m.layer.backward(g, m.sums, width, x)

@@ -30,7 +30,9 @@ func (c Config) Split(vector []float64, unit float64) (linear, inner []float64) 
 	if c.Linear() {
 		return slices.Clone(vector), nil
 	}
-	inner = slices.Clone(vector[:c.Hidden])
+	if inner = slices.Clone(vector[:c.Hidden]); c.Hidden > 0 {
+		unit *= directGain
+	}
 	for output := range slices.Chunk(vector[c.Hidden:], 1+c.Factors) {
 		linear = append(linear, output[0]*unit)
 		for _, factor := range output[1:] {
@@ -42,7 +44,7 @@ func (c Config) Split(vector []float64, unit float64) (linear, inner []float64) 
 
 // Output returns what each hidden unit adds to each score in turn, for a value of 1.
 func (c Config) Output(p *Params) []float64 {
-	return floats.ScaleTo(make([]float64, len(p.Head)), p.Unit/math.Sqrt(float64(c.Hidden)), p.Head)
+	return floats.ScaleTo(make([]float64, len(p.Head)), p.Unit*headGain(c.Hidden), p.Head)
 }
 
 // scatter fills a vector evenly from ±spread. A longer vector begins alike.
