@@ -121,7 +121,7 @@ func Method(c sgd.Config, weights int) string {
 	switch {
 	case c.L1 > 0:
 		return "cd"
-	case weights > 256:
+	case weights > 512:
 		return "lbfgs"
 	case c.Loss == "squared":
 		return "normal"
