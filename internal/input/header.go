@@ -15,6 +15,16 @@ import (
 // maxTitleRows is how far down the header may be.
 const maxTitleRows = 100
 
+// commentMark begins a comment, and the header that NumPy writes.
+const commentMark = "# "
+
+func uncommented(cell string) string {
+	if name := strings.TrimPrefix(cell, commentMark); !strings.Contains(name, " ") { // not "# of rooms"
+		return name
+	}
+	return cell
+}
+
 // named returns the index of the row that has the most of the names that the
 // caller knows, or -1 if none has any.
 func (t *table) named(o Options) int {
@@ -31,11 +41,12 @@ func (t *table) named(o Options) int {
 		found := map[string]bool{}
 		for _, cell := range r.cells {
 			// A name such as "0" is found among the values too.
-			if known[feature.Fold(cell)] && (i == 0 || !isNumber(cell)) {
-				found[feature.Fold(cell)] = true
+			if name := feature.Fold(uncommented(cell)); known[name] && (i == 0 || !isNumber(cell)) {
+				found[name] = true
 			}
 		}
-		if len(found) > most && t.spans(r) {
+		replacesComment := best >= 0 && len(found) == most && strings.HasPrefix(t.rows[best].cells[0], commentMark)
+		if (len(found) > most || replacesComment) && t.spans(r) {
 			best, most = i, len(found)
 		}
 	}
@@ -236,6 +247,7 @@ var indexName = regexp.MustCompile(`^(Unnamed: 0(\.\d+)?|__index_level_\d+__)$`)
 // headerNames gives every column a name of its own, but for a row index.
 func (t *table) headerNames(at int, f *finding) []string {
 	names := slices.Clone(t.rows[at].cells)
+	names[0] = uncommented(names[0])
 	trailing := !slices.ContainsFunc(t.rows[at+1:], func(r row) bool { return len(r.cells) == t.width && r.cells[t.width-1] != "" })
 	switch {
 	case len(names) == t.width-1 && trailing:
