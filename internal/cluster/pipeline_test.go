@@ -131,6 +131,9 @@ func TestWhatAStreamLosesIsReported(t *testing.T) {
 	}
 
 	r.must(r.Conn.JS.DeleteStream(r.ctx, "ORDERS"))
+	if s := r.learns(m, 8); !s.Upstream[0].Gone {
+		t.Errorf("after the stream was deleted: %+v", s.Upstream)
+	}
 	r.orders(jetstream.StreamConfig{})
 	r.publish("orders.eu", 30, order)
 	if s := r.learns(m, 38); s.Upstream[0].Replaced != 1 {

@@ -52,7 +52,8 @@ func Run(ctx context.Context, f Feed, log *zap.Logger) error {
 		if err = c.resume(ctx); err == nil {
 			err = c.follow(ctx)
 		}
-		if !errors.Is(err, catalog.ErrConflict) {
+		// A model outlives a stream that it has read, and goes on learning its other rows.
+		if !errors.Is(err, catalog.ErrConflict) && !errors.Is(err, errNoStream) {
 			return err
 		}
 		if err := broker.Sleep(ctx, yieldTime); err != nil {

@@ -75,11 +75,13 @@ func (f Feed) entry(s catalog.State) catalog.Entry[progress] {
 	return catalog.EntryOf[progress](s, fmt.Sprint("upstream.", f.Index))
 }
 
+var errNoStream = errors.New("there is no stream")
+
 // open returns the stream, unless reading would alter it.
 func (f Feed) open(ctx context.Context) (jetstream.Stream, error) {
 	stream, err := f.Conn.JS.Stream(ctx, f.Name())
 	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrInvalidStreamName) {
-		return nil, fmt.Errorf("there is no stream %q; `nats stream ls` lists them", f.Name())
+		return nil, fmt.Errorf("%w %q; `nats stream ls` lists them", errNoStream, f.Name())
 	} else if err != nil {
 		return nil, err
 	}
@@ -134,6 +136,7 @@ type Status struct {
 	Stream string `json:"stream"`
 	Next   uint64 `json:"next"` // all earlier messages are in the model's log
 	Lag    uint64 `json:"lag"`  // messages from there on, of any subject
+	Gone   bool   `json:"gone"`
 	Counts
 }
 
@@ -149,7 +152,8 @@ func (f Feed) Status(ctx context.Context, state catalog.State) (Status, error) {
 	}
 	stream, err := f.Conn.JS.Stream(ctx, f.Name())
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return s, nil // the copier reports it
+		s.Gone = true
+		return s, nil
 	} else if err != nil {
 		return s, err
 	}
@@ -163,6 +167,9 @@ func (f Feed) Status(ctx context.Context, state catalog.State) (Status, error) {
 
 // Problems returns what was not learned, and why.
 func (s Status) Problems() (problems []string) {
+	if s.Gone {
+		problems = append(problems, fmt.Sprintf("stream %s has been deleted; it will be read if it is made again", s.Stream))
+	}
 	if s.Missed > 0 {
 		problems = append(problems, fmt.Sprintf("stream %s dropped up to %d messages before they were read", s.Stream, s.Missed))
 	}
