@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -24,6 +25,17 @@ type Versions struct {
 	Snapshots []Snapshot `json:"snapshots,omitempty"` // oldest first
 	Pinned    string     `json:"pinned,omitempty"`
 	Gate      *Gate      `json:"gate,omitempty"`
+}
+
+// Served returns the snapshot that is served in place of the live model, if any.
+func (v Versions) Served() (Snapshot, bool) {
+	if i := slices.IndexFunc(v.Snapshots, func(s Snapshot) bool { return s.Name == v.Pinned }); i >= 0 {
+		return v.Snapshots[i], true
+	}
+	if v.Gate != nil && v.Gate.Holding {
+		return v.Gate.Good, true
+	}
+	return Snapshot{}, false
 }
 
 // A Gate keeps the last good snapshot in service while the live model does worse.

@@ -36,6 +36,8 @@ type Status struct {
 	Drifted uint64  `json:"drift_count"` // how many times the loss has risen for good
 	Drifts  []Drift `json:"drifts"`      // the latest few
 
+	Snapshot string `json:"serving_snapshot,omitempty"` // if a pin or the gate has replaced the live model
+
 	Lag          uint64            `json:"lag"` // messages stored, and not yet learned by every shard
 	Workers      []string          `json:"workers"`
 	Paramservers []string          `json:"paramservers"`
@@ -99,6 +101,12 @@ func (c *Client) Status(ctx context.Context, m catalog.Model) (Status, error) {
 	var all errgroup.Group
 	all.Go(func() (err error) { workers, err = member.List(ctx, c.Conn, member.Worker); return err })
 	all.Go(func() (err error) { servers, err = member.List(ctx, c.Conn, member.Paramserver); return err })
+	all.Go(func() error {
+		versions, _, err := state.Versions().Read(ctx)
+		served, _ := versions.Served()
+		s.Snapshot = served.Name
+		return err
+	})
 	for i := range s.Shards {
 		all.Go(func() (err error) { s.Shards[i], err = c.shardStatus(ctx, m, state, i); return err })
 	}

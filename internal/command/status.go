@@ -61,6 +61,9 @@ func printStatus(w io.Writer, m catalog.Model, s cluster.Status) error {
 		last := s.Drifts[len(s.Drifts)-1]
 		fmt.Fprintf(t, "Drifts: %d. In the last, the loss rose from %.4g to %.4g by row %s.\n", s.Drifted, last.From, last.To, count(last.Row))
 	}
+	if s.Snapshot != "" {
+		fmt.Fprintf(t, "Predictions come from the snapshot %s: see `freshet versions %s`.\n", s.Snapshot, s.Name)
+	}
 	fmt.Fprint(t, "\nshard\towner\tepoch\trows\tkeys\tcheckpoint\n")
 	for i, sh := range s.Shards {
 		owner, saved := cmp.Or(printable(sh.Owner), "none"), "none"

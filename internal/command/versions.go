@@ -126,7 +126,7 @@ func versionsCommand() *cli.Command {
 
 func describeServing(v catalog.Versions) string {
 	text := "Serving the live model."
-	if s, frozen := versions.Served(v); v.Pinned != "" {
+	if s, frozen := v.Served(); v.Pinned != "" {
 		text = "Serving " + s.Name + ", which is pinned."
 	} else if frozen {
 		text = "Serving " + s.Name + ", because the live model is doing worse."

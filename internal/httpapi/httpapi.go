@@ -126,7 +126,7 @@ func (a *API) withBody(w http.ResponseWriter, r *http.Request, use func(body []b
 		waiting, cancel := context.WithTimeout(r.Context(), drainTime)
 		defer cancel()
 		if a.held.Acquire(waiting, size) != nil {
-			return serve.Refuse(http.StatusServiceUnavailable, "the server has too many requests in hand")
+			return serve.ErrOverloaded
 		}
 	}
 	defer a.held.Release(size)

@@ -17,7 +17,8 @@ const (
 	// After each update a follower rests for some twenty times what the update
 	// cost both ends, so under a flood serving lags rather than slows learning.
 	// The cost is reckoned from the size, which a busy machine does not distort.
-	restPerWeight    = 3 * time.Microsecond
+	restPerKey       = 4 * time.Microsecond
+	restPerWeight    = 200 * time.Nanosecond
 	minRest, maxRest = 10 * time.Millisecond, 10 * time.Second
 
 	// A penalty shrinks weights that no row touches, and updates leave those out.
@@ -115,7 +116,8 @@ func (f *follower) poll(ctx context.Context) error {
 	}
 	f.apply(&u.Changes, u.Rows, contact{epoch: u.Epoch, heard: now})
 
-	rest := time.Duration(f.of.Spec.Shards*(len(u.Changes.Hashed)+len(u.Changes.Dense))) * restPerWeight
+	keys, weights := len(u.Changes.Keys), len(u.Changes.Hashed)+len(u.Changes.Dense)+len(u.Changes.Head)
+	rest := time.Duration(f.of.Spec.Shards) * (time.Duration(keys)*restPerKey + time.Duration(weights)*restPerWeight)
 	f.rested = now.Add(min(max(rest, minRest), maxRest))
 	if poll.Next == 0 || u.Epoch != poll.Epoch { // its size says nothing of the pace of learning
 		f.rested = now

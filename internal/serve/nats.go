@@ -9,7 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/freshet/freshet/internal/broker"
 )
@@ -20,16 +20,17 @@ const (
 	explainHeader                = "Freshet-Explain"
 
 	// A short request that need wait for nothing is answered in the subscription's
-	// own goroutine. Any other gets one of a bounded number.
-	quickBytes = 8 << 10
-	maxSlow    = 4096
+	// own goroutine. Any other gets a goroutine, while there is memory for it.
+	quickBytes   = 8 << 10
+	maxHeldBytes = 128 << 20
+	slowBytes    = 16 << 10 // what such a request holds besides its own bytes
 )
 
 // A listener answers the requests that come over NATS.
 type listener struct {
 	*Server
 	ctx  context.Context
-	slow errgroup.Group
+	held *semaphore.Weighted
 	out  []byte // for quick answers
 }
 
@@ -40,8 +41,7 @@ func (s *Server) listen(ctx context.Context) error {
 	for _, m := range models {
 		_, _ = s.await(ctx, m.Name)
 	}
-	l, conn := &listener{Server: s, ctx: context.WithoutCancel(ctx)}, s.client.Conn
-	l.slow.SetLimit(maxSlow)
+	l, conn := &listener{Server: s, ctx: context.WithoutCancel(ctx), held: semaphore.NewWeighted(maxHeldBytes)}, s.client.Conn
 	sub, err := conn.QueueSubscribe(subjectPrefix+"*"+subjectSuffix, queueGroup, l.handle)
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (s *Server) listen(ctx context.Context) error {
 	if conn.IsConnected() && sub.Drain() == nil {
 		select {
 		case <-drained:
-			_ = l.slow.Wait()
+			_ = l.held.Acquire(l.ctx, maxHeldBytes)
 			_ = conn.FlushTimeout(broker.RequestTimeout)
 		case <-time.After(broker.RequestTimeout):
 		}
@@ -72,9 +72,15 @@ func (l *listener) handle(msg *nats.Msg) {
 		l.out = l.answer(l.out[:0], name, msg)
 		return
 	}
-	if !l.slow.TryGo(func() error { l.answer(nil, name, msg); return nil }) {
-		refuse(msg, Refuse(http.StatusServiceUnavailable, "the server has too many requests in hand"))
+	size := int64(len(msg.Data) + slowBytes)
+	if !l.held.TryAcquire(size) {
+		refuse(msg, ErrOverloaded)
+		return
 	}
+	go func() {
+		defer l.held.Release(size)
+		l.answer(nil, name, msg)
+	}()
 }
 
 // answer replies to msg, and returns dst for another use.

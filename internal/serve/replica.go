@@ -152,7 +152,7 @@ func (t *tender) choose(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	snapshot, frozen := versions.Served(v)
+	snapshot, frozen := v.Served()
 	switch old := t.frozen.Load(); {
 	case !frozen && old != nil:
 		t.frozen.Store(nil)

@@ -34,6 +34,9 @@ func Refuse(status int, format string, args ...any) error {
 	return &Error{status, fmt.Sprintf(format, args...)}
 }
 
+// ErrOverloaded refuses a request for which there is no memory just now.
+var ErrOverloaded = Refuse(http.StatusServiceUnavailable, "the server has too many requests in hand")
+
 // AsError gives any error a status.
 func AsError(err error) *Error {
 	if refusal, ok := errors.AsType[*Error](err); ok {

@@ -40,16 +40,6 @@ func New(client *cluster.Client, m catalog.Model, log *zap.Logger) *Keeper {
 	return &Keeper{client, m, log}
 }
 
-// Served returns the snapshot that is served in place of the live model, if any.
-func Served(v catalog.Versions) (catalog.Snapshot, bool) {
-	name := v.Pinned
-	if v.Gate != nil && v.Gate.Holding {
-		name = cmp.Or(name, LastGood)
-	}
-	s, err := find(v, name)
-	return s, err == nil
-}
-
 // All returns the named snapshots, and then the gate's.
 func All(v catalog.Versions) []catalog.Snapshot {
 	all := append([]catalog.Snapshot{}, v.Snapshots...)

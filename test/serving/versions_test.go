@@ -63,6 +63,9 @@ func TestSnapshotsAreGuardedAndGoWithTheirModel(t *testing.T) {
 	r.refuses("rollback m b", "the snapshots are: a")
 	r.freshet("pin m a")
 	r.refuses("snapshot m a --delete", "unpin")
+	if status := r.freshet("status m"); !strings.Contains(status, "from the snapshot a") {
+		t.Errorf("the status does not tell of the pin: %s", status)
+	}
 
 	r.teach(100, usual)
 	up.Kill()
