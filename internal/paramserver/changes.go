@@ -20,9 +20,10 @@ const (
 	// serving costs a shard nothing.
 	holdTime = time.Second
 
-	// lull is a time without a push that ends a poll's rest, so that the last rows
-	// of a flood are served as promptly as those of a trickle.
-	lull = 25 * time.Millisecond
+	// A lull in pushes ends a poll's rest, so that the last rows of a flood are soon
+	// served. A long rest needs a longer lull, or a stuttering flood would void it.
+	minLull, maxLull = 25 * time.Millisecond, 400 * time.Millisecond
+	lullsPerRest     = 10
 
 	maxPolls = 1024 // held at once
 )
@@ -79,7 +80,8 @@ func (h *holder) answerChanges(ctx context.Context, request []byte, w io.Writer)
 
 // awaitNews reports whether, within holdTime, there are changes that the poll is ready for.
 func (h *holder) awaitNews(ctx context.Context, poll wire.Poll) bool {
-	rested := time.Now().Add(time.Duration(poll.RestMillis) * time.Millisecond)
+	rest := time.Duration(poll.RestMillis) * time.Millisecond
+	rested, lull := time.Now().Add(rest), min(max(rest/lullsPerRest, minLull), maxLull)
 	ctx, cancel := context.WithTimeout(ctx, holdTime)
 	defer cancel()
 	batches, _, stepped := h.shard.Watch()

@@ -1,6 +1,7 @@
 package sgd
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -58,7 +59,7 @@ func (t *Table) Changes(c *Changes, since uint64) {
 			m.slots[slot] = uint32(slot)
 		}
 	} else {
-		m.slots = slices.Compact(slices.Sorted(slices.Values(slots)))
+		m.slots = distinct(slots, t.Keys())
 	}
 	c.Keys = bulk.Resize(c.Keys, len(m.slots))
 	for i, slot := range m.slots {
@@ -66,6 +67,24 @@ func (t *Table) Changes(c *Changes, since uint64) {
 	}
 	c.Shape, c.Next = t.shape, t.journal.end()+1
 	t.read(&c.Params, &m)
+}
+
+// distinct returns the slots in order and without repeats. Learning waits
+// meanwhile, so many are sorted by marking a bit for each slot below limit.
+func distinct(slots []uint32, limit int) (sorted []uint32) {
+	if len(slots) < limit/1024 {
+		return slices.Compact(slices.Sorted(slices.Values(slots)))
+	}
+	marked := make([]uint64, (limit+63)/64)
+	for _, slot := range slots {
+		marked[slot/64] |= 1 << (slot % 64)
+	}
+	for i, word := range marked {
+		for ; word != 0; word &= word - 1 {
+			sorted = append(sorted, uint32(64*i+bits.TrailingZeros64(word)))
+		}
+	}
+	return sorted
 }
 
 // Clone returns a copy of t as it stands when Clone returns. The caller holds
