@@ -166,6 +166,8 @@ func TestRowsAreStoredOnceUntilTheLogIsFull(t *testing.T) {
 	z.Close()
 	s.expect(413, "16 MiB", rows, bomb.String(), "Content-Encoding: gzip")
 	s.expect(400, "", rows, "")
+	s.expect(400, "cut short", rows, `{"y":`)
+	s.expect(400, "--data-binary", rows, `{"y":"no"}{"y":"no"}`)
 	s.expect(400, `no column \"y\"`, rows, "a,b\n1,2\n")
 	s.expect(409, "--id", labels, `{"id": 1, "y": "no"}`)
 	if n := s.messages(); n != 7 {

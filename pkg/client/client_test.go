@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
@@ -115,5 +116,15 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAFullLogIsErrFull(t *testing.T) {
+	must(conn.JS.CreateStream(t.Context(), jetstream.StreamConfig{
+		Name: "full", Subjects: []string{"freshet.full.rows"}, MaxBytes: 1000, Discard: jetstream.DiscardNew,
+	}))
+	c, row := must(client.New(conn.Conn, "full")), map[string]string{"a": strings.Repeat("a", 600)}
+	if first, second := c.Publish(t.Context(), "", row), c.Publish(t.Context(), "", row); first != nil || !errors.Is(second, client.ErrFull) {
+		t.Errorf("got %v, and then %v", first, second)
 	}
 }

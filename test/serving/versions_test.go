@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/freshet/freshet/internal/proctest"
+	"github.com/freshet/freshet/internal/versions"
 	"github.com/freshet/freshet/pkg/client"
 )
 
@@ -74,6 +75,11 @@ func TestSnapshotsAreGuardedAndGoWithTheirModel(t *testing.T) {
 	if listing := r.freshet("versions m"); !strings.Contains(listing, p.Version) || !strings.Contains(listing, "pinned") {
 		t.Errorf("served %s, and versions says %s", p.Version, listing)
 	}
+
+	for i := 1; i < versions.MaxSnapshots; i++ {
+		r.freshet(fmt.Sprint("snapshot m s", i))
+	}
+	r.refuses("snapshot m more", "delete one")
 
 	r.freshet("delete m")
 	proctest.Eventually(t, "the model is not served", func() bool {
