@@ -97,7 +97,7 @@ func (s *sweeper) extrapolate(step []float64) {
 			s.trial[i] = 0
 		}
 	}
-	if s.evaluate(s.trial) < s.evaluate(end) {
+	if s.evaluate(s.trial) < min(s.value, s.evaluate(end)) {
 		floats.SubTo(step, s.trial, s.weight)
 	}
 }

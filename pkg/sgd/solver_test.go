@@ -184,3 +184,15 @@ func TestLearningGoesOnFromASolution(t *testing.T) {
 		}
 	}
 }
+
+// Few residuals are then within δ, so the loss has hardly any curvature to go by.
+func TestMethodsAgreeOnAHuberLossThatIsNearlyAllStraight(t *testing.T) {
+	s, c := newSurvey("huber", 300, 15), Config{Loss: "huber"}
+	floats.Scale(100, s.Labels)
+	_, want := s.solve(t, c, Solver{Method: "lbfgs"})
+	for _, method := range []string{"newton", "cd"} {
+		if _, at := s.solve(t, c, Solver{Method: method}); math.Abs(at.Objective/want.Objective-1) > 1e-6 {
+			t.Errorf("%s stopped at %+v, and lbfgs at %+v", method, at, want)
+		}
+	}
+}
