@@ -156,6 +156,7 @@ func (l *Loop) learn(ctx context.Context) error {
 
 // batchRows returns the size of the next batch. A young model changes fast, so
 // its batches are small: all the workers' together are a 32nd of what it has seen.
+// Every push steps every dense weight, so a wide model does not go down to one row.
 func (l *Loop) batchRows() int {
 	if l.Spec.Batch > 0 {
 		return l.Spec.Batch
@@ -164,7 +165,8 @@ func (l *Loop) batchRows() int {
 	if !l.Spec.Learning.Linear() { // it is still learning its features, which takes many steps
 		most = 512
 	}
-	return int(min(max(l.age/float64(32*l.Spec.Partitions), 1), most))
+	least := min(1+len(l.params.Dense)/128, 64)
+	return max(least, int(min(l.age/float64(32*l.Spec.Partitions), most)))
 }
 
 // fill adds to b the rows that have arrived. It stops at the next shard's cursor,

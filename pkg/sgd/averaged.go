@@ -11,7 +11,7 @@ import (
 // averaging gives its smoothing and cannot overshoot.
 //
 //	read:  w = (1−β)·z + β·a, and the mark S
-//	step:  b = S − mark                        what others applied since the read
+//	step:  b = S − mark                        what others applied since the read, within ±4·√(M+ε)
 //	       r₀ = α/√(M+ε)
 //	       s = sign(z−a)·g/√(M+ε), within ±1;  G, M and n are multiplied by (2+s)/(2−s)
 //	       G += g² + 2gb;  M = max(M, G);  r = α/√(M+ε)
@@ -89,9 +89,13 @@ func (o averaged) step(c cells, gradient, marks []float64, at *pace) {
 			z = o.penalty(cell, c.gain[i], at).shrink(z)
 		}
 
-		kept := at.kept(cell[avgTick])
+		kept := 1.0
+		if cell[avgTick] != at.tick {
+			kept = at.kept(cell[avgTick])
+		}
 		root := math.Sqrt(cell[avgM]*kept + avgEpsilon)
-		s := clamp(g/root, 1) * clamp((z-a)*root*sharpness, 1)
+		b = clamp(b, 4*root) // it is that small anyway, unless the key has just forgotten
+		s := clamp(g/root, 1) * ramp((z-a)*root*sharpness)
 		kept *= (2 + s) / (2 - s)
 		cell[avgG] = cell[avgG]*kept + g*(g+2*b)
 		cell[avgM] = max(cell[avgM]*kept, cell[avgG])
@@ -108,6 +112,9 @@ func (o averaged) step(c cells, gradient, marks []float64, at *pace) {
 		cell[avgA] += (z - a) * 4 / (cell[avgN] + 3)
 	}
 }
+
+// ramp is clamp(x, 1) with no branch, for an x that is as often at one end as the other.
+func ramp(x float64) float64 { return math.Copysign(min(math.Abs(x), 1), x) }
 
 func (o averaged) assign(c cells, weights []float64, at *pace) {
 	for i, w := range weights {

@@ -206,6 +206,11 @@ gain:
 
 	// Y10 = b;  G = G·kept + g·(g + 2b);  M, n and S follow
 	VSUBPS      (R9)(BX*4), vS, Y10
+	CONSTANT(stepConstants_four, Y13)
+	VDIVPS      Y11, Y13, Y13
+	VMINPS      Y13, Y10, Y10
+	VMULPS      Y14, Y13, Y13
+	VMAXPS      Y13, Y10, Y10
 	VFMADD213PS Y8, Y10, Y12
 	VMULPS      Y9, vG, vG
 	VFMADD231PS Y8, Y12, vG

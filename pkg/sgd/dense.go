@@ -114,7 +114,7 @@ func (t *Table) rescale(column int, next scaler, at *pace) {
 	intercept, slope := t.weights[:t.width], t.weights[t.width:]
 	t.optimizer.read(intercept, t.marks, t.denseCells(0, 1), at)
 	t.optimizer.read(slope, t.marks, t.denseCells(1+column, 2+column), at)
-	stretch, shift := old.carry(next.Scale)
+	stretch, shift := old.carry(&next)
 	t.arch.carry(intercept, slope, stretch, shift)
 	t.dense.scalers[column] = next
 	t.optimizer.assign(t.denseCells(0, 1), intercept, at)

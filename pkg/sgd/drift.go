@@ -57,13 +57,17 @@ func (d *detector) observe(rows, loss float64) (drift Drift, size float64) {
 	return Drift{}, 0
 }
 
-// A recovery holds a model young after a drift, until the large batches that
-// were already on their way have landed. Otherwise they would fill its memory at once.
-type recovery struct{ Age, Rows, Steps float64 }
+// A recovery is the forgetting that follows a drift. The model's age drops at
+// once, so that new batches are small. Its evidence goes only when the large
+// batches already on their way have landed, as they would fill it again.
+type recovery struct {
+	Steps    float64 // left to wait
+	From, To float64 // the age before, and after
+	Size     float64 // of the drift
+}
 
 const (
-	keptDrifts    = 32
-	recoverySteps = 32
+	keptDrifts = 32
 
 	// After a drift of one deviation a model remembers so many rows. The figure
 	// goes as the inverse square, so a small drift costs little of what was learned.
@@ -71,18 +75,27 @@ const (
 )
 
 // watchForDrift takes in a batch's mean loss. If the model adapts, a drift makes
-// it forget, so that recovery takes as long after ten million rows as after ten thousand.
+// it forget, so that recovery takes about as long however old the model is.
 func (h *history) watchForDrift(rows, loss float64, adapts bool) {
+	r := &h.Recovery
 	if drift, size := h.Detector.observe(rows, loss); size > 0 {
 		drift.Row, h.Drifted = uint64(h.Rows), h.Drifted+1
 		h.Drifts = append(slices.Clone(h.Drifts[max(len(h.Drifts)+1-keptDrifts, 0):]), drift)
-		h.Recovery = recovery{Age: recoveryAge / min(size*size, 16), Rows: rows, Steps: recoverySteps}
-	}
-	if r := &h.Recovery; adapts && r.Steps > 0 {
-		if r.Steps--; rows > r.Rows/2 && h.Age > r.Age {
-			h.forget(math.Log2(h.Age / r.Age))
+		if age := recoveryAge / min(size*size, 16); adapts && age < h.Age {
+			// Each worker has one batch pulled and another parsed.
+			*r = recovery{Steps: math.Round(2*h.Delay) + 4, From: h.Age, To: age, Size: min(size, 4)}
 		}
 	}
+	if r.Steps == 0 {
+		return
+	}
+	// Rows from after a change all pull one way, so the evidence that they leave
+	// goes as the square of their number.
+	r.From += r.Size * r.Size * rows * rows
+	if r.Steps--; r.Steps == 0 {
+		h.forget(math.Log2(r.From / r.To))
+	}
+	h.Age = r.To
 }
 
 // Drifts returns the latest few drifts, oldest first, and how many there have been.

@@ -116,7 +116,8 @@ func plainAveraged(c sgd.Config) plain {
 	return plain{read, func(now, g, mark float64) {
 		b, r0 := sum-mark, r()
 		unit := func(x float64) float64 { return max(-1, min(x, 1)) }
-		w := shrunk(now + 1)
+		w, bound := shrunk(now+1), 4*math.Sqrt(most+sgd.AveragedEpsilon)
+		b = bound * unit(b/bound)
 		s := unit((w-a)/r0*sgd.AveragedSharpness) * unit(g/math.Sqrt(most+sgd.AveragedEpsilon))
 		f := (2 + s) / (2 - s)
 		squares = f*squares + g*g + 2*g*b

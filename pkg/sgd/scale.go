@@ -101,7 +101,12 @@ func sample(values []float64, columns int, weights []float64, s Scale) Sample {
 				first = x
 			}
 			n, sum, squares = n+1, sum+(x-first), squares+(x-first)*(x-first)
-			low, high = min(low, x), max(high, x)
+			if x < low {
+				low = x
+			}
+			if x > high {
+				high = x
+			}
 		}
 	}
 	if n > 0 {
@@ -110,46 +115,66 @@ func sample(values []float64, columns int, weights []float64, s Scale) Sample {
 	return out
 }
 
-// A scaler keeps one column's scale current. It sets the scale anew from each
+// A scaler keeps one column's scale current. It revises the scale after each
 // window of samples; windows double in length up to a limit, so a scale exists
-// from the second value, settles quickly, and forgets any wild start.
+// from the second value, settles quickly, and follows a column that wanders.
 type scaler struct {
 	Scale
 	Last   Moments // what Scale was made from
 	Window Sample
+	Excess float64 // values out of reach, less the share that a long tail explains
 	Seen   float64 // values in earlier windows
+	Steady bool    // Scale came from an ordinary window of a column that is well known
 }
 
-const longestWindow = 4096
+const (
+	longestWindow = 4096
+	wellKnown     = 1024 // values
+
+	// A column has moved when so many more values are out of reach than one in tailOdds.
+	leapExcess, tailOdds = 4, 32
+)
 
 // observe takes in a sample and reports whether the scale changed.
 func (s *scaler) observe(seen Sample, centred bool) bool {
-	inside, outside := s.Window.Inside.join(seen.Inside), s.Window.Outside.join(seen.Outside)
-	s.Window = Sample{inside, outside}
+	inside, outside := &s.Window.Inside, &s.Window.Outside
+	*inside = inside.join(seen.Inside)
+	if s.Excess += seen.Outside.N - seen.Inside.N/tailOdds; s.Excess > 0 {
+		*outside = outside.join(seen.Outside)
+	} else {
+		s.Excess, *outside = 0, Moments{}
+	}
+	steady := false
 	switch {
 	case inside.N+outside.N == 0:
 		return false
 	case s.Spread == 0:
-		s.Last = s.Last.atMost(longestWindow).join(inside).join(outside)
-	case outside.N >= max(3, inside.N/100): // too many to be wild: the column has moved
-		s.Last = s.Last.join(inside).atMost(16 * outside.N).join(outside)
+		s.Last = s.Last.atMost(longestWindow).join(*inside).join(*outside)
+	case s.Excess >= leapExcess:
+		s.Last = s.Last.join(*inside).atMost(16 * outside.N).join(*outside)
 	case inside.N < min(s.Seen, longestWindow):
 		return false
-	case inside.Min < inside.Max:
-		s.Last = inside
+	case inside.Min == inside.Max: // a quiet spell says nothing of the spread
+	case collapse*inside.scale(true).Spread < s.Last.scale(true).Spread: // Last held a wild value
+		s.Last = *inside
+	default:
+		s.Last, steady = s.Last.atMost(inside.N).join(*inside), s.Seen >= wellKnown
 	}
-	s.Window, s.Seen = Sample{}, min(s.Seen+inside.N+outside.N, longestWindow)
 	old := s.Scale
-	s.Scale = s.Last.scale(centred)
+	*s = scaler{Scale: s.Last.scale(centred), Last: s.Last, Seen: min(s.Seen+inside.N+outside.N, longestWindow), Steady: steady}
 	return s.Scale != old
 }
 
 // carry returns how a weight follows its column from scale s to the next: it is
 // multiplied by stretch, and the intercept gains shift times its old value.
-// That preserves every prediction. After a leap, though, a slope learned on the
-// old range says nothing of the new, and carrying it there would wreck them.
-func (s Scale) carry(next Scale) (stretch, shift float64) {
-	return min(next.Spread*s.gain(), 2), clamp((next.Centre-s.Centre)*s.gain(), reach/2)
+// That preserves every prediction. But a slope learned from a few values, or
+// before a leap, says little of a far wider range, and stretching it to fit would
+// wreck predictions there. Then the weight stays as it is.
+func (s Scale) carry(next *scaler) (stretch, shift float64) {
+	if stretch = next.Spread * s.gain(); stretch > 1.5 && !next.Steady {
+		stretch = 1
+	}
+	return stretch, clamp((next.Centre-s.Centre)*s.gain(), reach)
 }
 
 func clamp(x, limit float64) float64 {
