@@ -28,11 +28,12 @@ func serveCommand() *cli.Command {
    curl localhost:8080/v1/models/clicks/predict -d '{"site": "news", "hour": 9}'`,
 		Flags: slices.Concat(httpFlags(), natsFlags(), monitorFlags()),
 		Action: func(ctx context.Context, c *cli.Command) error {
-			run, err := serveRole(c)
+			watcher := monitor.New().WithModels()
+			run, err := serveRole(c, watcher)
 			if err != nil {
 				return err
 			}
-			return runRole(ctx, c, monitor.New(), run)
+			return runRole(ctx, c, watcher, run)
 		},
 	}
 }
@@ -47,7 +48,7 @@ func httpFlags() []cli.Flag {
 }
 
 // serveRole returns the server as httpFlags describe it.
-func serveRole(c *cli.Command) (role, error) {
+func serveRole(c *cli.Command, watcher *monitor.Monitor) (role, error) {
 	access := httpapi.Access{Token: c.String("http-token"), Open: c.Bool("http-no-token")}
 	var at *net.TCPAddr
 	if address := c.String("http"); address != httpOff {
@@ -62,7 +63,9 @@ func serveRole(c *cli.Command) (role, error) {
 		if at != nil {
 			switch l, err := net.ListenTCP("tcp", at); {
 			case err == nil:
-				all.Go(func() error { return httpapi.New(conn, server, access, log).Serve(ctx, l) })
+				api := httpapi.New(conn, server, access, log)
+				watcher.Routes(api.HandlePublic, api.Handle)
+				all.Go(func() error { return api.Serve(ctx, l) })
 			case c.IsSet("http"):
 				return fmt.Errorf("--http: %w", err)
 			default: // as for a second server on one machine

@@ -58,7 +58,7 @@ func runUp(ctx context.Context, c *cli.Command) (err error) {
 		return err
 	}
 	defer stopMonitor()
-	serving, err := serveRole(c)
+	serving, err := serveRole(c, watcher)
 	if err != nil {
 		return err
 	}

@@ -46,19 +46,24 @@ func New() *Monitor {
 // Watch names the process's connection.
 func (m *Monitor) Watch(conn *broker.Conn) { m.conn.Store(conn) }
 
-// Routes adds /healthz, /readyz and /metrics to mux. A process that answers at
-// all is healthy: it waits out an outage, which a restart would not shorten.
-func (m *Monitor) Routes(mux *http.ServeMux) {
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		if err := m.ready(r.Context()); err != nil {
+// Routes gives public the probes, and private /metrics, which names the models.
+// A process that answers at all is healthy: it waits out an outage, which a
+// restart would not shorten.
+func (m *Monitor) Routes(public, private func(pattern string, h http.Handler)) {
+	public("GET /healthz", probe(func(context.Context) error { return nil }))
+	public("GET /readyz", probe(m.ready))
+	private("GET /metrics", promhttp.HandlerFor(
+		prometheus.Gatherers{prometheus.DefaultGatherer, m.own}, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
+}
+
+func probe(check func(context.Context) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := check(r.Context()); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		} else {
 			fmt.Fprintln(w, "ok")
 		}
-	})
-	mux.Handle("GET /metrics", promhttp.HandlerFor(
-		prometheus.Gatherers{prometheus.DefaultGatherer, m.own}, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
+	}
 }
 
 func (m *Monitor) ready(ctx context.Context) error {
@@ -83,7 +88,7 @@ func (m *Monitor) Listen(address string, profiles bool) (io.Closer, error) {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	m.Routes(mux)
+	m.Routes(mux.Handle, mux.Handle)
 	if profiles { // but not /debug/pprof/cmdline, which may hold a password
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)

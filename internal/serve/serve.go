@@ -138,7 +138,8 @@ func (s *Server) Model(ctx context.Context, name string) (catalog.Model, error) 
 }
 
 // Predict appends to dst the answer to a request, which has the request's shape.
-func (s *Server) Predict(ctx context.Context, dst []byte, name string, req Request) ([]byte, error) {
+func (s *Server) Predict(ctx context.Context, dst []byte, name string, req Request) (_ []byte, err error) {
+	defer func(began time.Time) { observe(began, err) }(time.Now())
 	r, err := s.await(ctx, name)
 	if err != nil {
 		return dst, err

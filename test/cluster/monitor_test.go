@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/freshet/freshet/internal/proctest"
 )
@@ -39,6 +40,7 @@ func monitored(r rig, file string) map[string]string {
 	for role, words := range map[string][]string{
 		"worker":      {"worker", "--pprof"},
 		"paramserver": {"paramserver", "--checkpoint-every", "200ms"},
+		"serve":       {"freshet", "serve"},
 		"producer":    {"producer", "--model", "m", "--follow", file},
 	} {
 		addresses[role] = proctest.Address(r.t)
@@ -89,7 +91,14 @@ func TestPrometheusScrapesEveryRole(t *testing.T) {
 	r.create("m")
 	roles := monitored(r, r.Write("rows.csv", text))
 	roles["up"] = proctest.Address(t)
-	r.Start("freshet", "up", "--listen", proctest.Address(t), "--monitor", roles["up"])
+	r.Start("freshet", "up", "--listen", proctest.Address(t), "--http", roles["up"])
+	awaitPage(t, roles["up"], "/readyz", http.StatusOK)
+	r.learning("m", 999)
+	conn := r.connect()
+	proctest.Eventually(t, "a prediction is answered", func() bool {
+		reply, err := conn.Request("freshet.m.predict", []byte(`{"row": "r0"}`), time.Second)
+		return err == nil && bytes.Contains(reply.Data, []byte(`"prediction"`))
+	})
 
 	rules := proctest.Path(t, "deploy/prometheus/alerts.yml")
 	config := fmt.Sprintf("global: {scrape_interval: 1s}\nrule_files: [%q]\nscrape_configs:\n", rules)
@@ -101,16 +110,17 @@ func TestPrometheusScrapesEveryRole(t *testing.T) {
 	for query, want := range map[string]int{
 		`sum(up)`:                     len(roles),
 		`sum(freshet_nats_connected)`: len(roles),
-		`freshet_model_rows_learned{job="paramserver"}`:             1000,
-		`freshet_model_rows_rejected{job="paramserver"}`:            1,
-		`round(1000 * freshet_model_progressive_loss)`:              693, // log 2, since each row is scored 0
-		`sum(freshet_partition_lag_messages)`:                       0,
-		`sum(freshet_paramserver_shard_held)`:                       2,
-		`freshet_paramserver_checkpoint_seconds_count > bool 0`:     1,
-		`freshet_worker_partitions`:                                 4,
-		`freshet_worker_rows_total >= bool 1000`:                    1,
-		`freshet_producer_stored_bytes_total`:                       len(text) - len("y,row\n"),
-		`sum(freshet_partition_log_limit_bytes{job="paramserver"})`: 16 << 20,
+		`freshet_model_rows_learned{job="paramserver"}`:                       1000,
+		`freshet_model_rows_rejected{job="paramserver"}`:                      1,
+		`round(1000 * freshet_model_progressive_loss)`:                        693, // log 2, since each row is scored 0
+		`sum(freshet_partition_lag_messages)`:                                 0,
+		`sum(freshet_paramserver_shard_held)`:                                 2,
+		`freshet_paramserver_checkpoint_seconds_count > bool 0`:               1,
+		`freshet_serve_prediction_seconds_count{outcome="answered"} > bool 0`: 1,
+		`freshet_worker_partitions`:                                           4,
+		`freshet_worker_rows_total >= bool 1000`:                              1,
+		`freshet_producer_stored_bytes_total`:                                 len(text) - len("y,row\n"),
+		`sum(freshet_partition_log_limit_bytes{job="paramserver"})`:           16 << 20,
 	} {
 		proctest.Eventually(t, fmt.Sprintf("%s is %d", query, want), func() bool {
 			_, answer := get(server, "/api/v1/query?query="+url.QueryEscape(query))
