@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"compress/gzip"
 	"encoding/csv"
 	"errors"
@@ -20,28 +21,46 @@ import (
 // A tally is a count of rows and the sum of their hashes.
 type tally struct{ Rows, Hash uint64 }
 
-// tallyOf reads CSV files with headers, by none of the code under test.
+// A table is a CSV file with a header, as read by none of the code under test.
+type table struct {
+	text   []byte
+	header int64 // its length
+	rows   []place
+}
+
+type place struct{ line, end int64 }
+
+func readTable(t *testing.T, path string) (tb table) {
+	t.Helper()
+	var err error
+	tb.text, err = os.ReadFile(path)
+	must(t, err)
+	if strings.HasSuffix(path, ".gz") {
+		plain, err := gzip.NewReader(bytes.NewReader(tb.text))
+		must(t, err)
+		tb.text, err = io.ReadAll(plain)
+		must(t, err)
+	}
+	records := csv.NewReader(bytes.NewReader(tb.text))
+	records.ReuseRecord = true
+	_, err = records.Read()
+	for tb.header = records.InputOffset(); err == nil; {
+		if _, err = records.Read(); err == nil {
+			line, _ := records.FieldPos(0)
+			tb.rows = append(tb.rows, place{int64(line), records.InputOffset()})
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		t.Fatal(err)
+	}
+	return tb
+}
+
 func tallyOf(t *testing.T, paths ...string) (sum tally) {
 	t.Helper()
 	for _, path := range paths {
-		file, err := os.Open(path)
-		must(t, err)
-		defer file.Close()
-		var text io.Reader = file
-		if strings.HasSuffix(path, ".gz") {
-			text, err = gzip.NewReader(file)
-			must(t, err)
-		}
-		records := csv.NewReader(text)
-		_, err = records.Read()
-		for err == nil {
-			if _, err = records.Read(); err == nil {
-				line, _ := records.FieldPos(0)
-				sum.Rows, sum.Hash = sum.Rows+1, sum.Hash+worker.RowHash(path, int64(line))
-			}
-		}
-		if !errors.Is(err, io.EOF) {
-			t.Fatal(err)
+		for _, row := range readTable(t, path).rows {
+			sum.Rows, sum.Hash = sum.Rows+1, sum.Hash+worker.RowHash(path, row.line)
 		}
 	}
 	return sum

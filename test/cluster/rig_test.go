@@ -79,7 +79,7 @@ func (r rig) until(model, what string, holds func(cluster.Status) bool) (s clust
 		}
 	}()
 	proctest.Eventually(r.t, what, func() bool {
-		time.Sleep(100 * time.Millisecond) // each question is a process
+		time.Sleep(200 * time.Millisecond) // each question is a process
 		stdout, stderr, err := r.Try("freshet", "status", model, "--json")
 		if last = stdout + stderr; err != nil {
 			return false
@@ -119,17 +119,21 @@ func (r rig) problem(model, text string) {
 // shard has counted the rows of files, and no others, exactly once.
 func (r rig) learnedOnce(model string, files ...string) cluster.Status {
 	r.t.Helper()
-	want := tallyOf(r.t, files...)
 	s := decode[cluster.Status](r.t, r.Run("freshet", "status", model, "--wait", "--json"))
+	r.counted(s, tallyOf(r.t, files...))
+	return s
+}
+
+func (r rig) counted(s cluster.Status, want tally) {
+	r.t.Helper()
 	if len(s.Shards) == 0 {
-		r.t.Fatalf("%s has no shards", model)
+		r.t.Fatalf("%s has no shards", s.Name)
 	}
 	for i, sh := range s.Shards {
 		if got := (tally{sh.RowsLearned + sh.RowsRejected, sh.RowHash}); got != want {
-			r.t.Fatalf("shard %d of %s has %+v, but the input has %+v", i, model, got, want)
+			r.t.Fatalf("shard %d of %s has %+v, but the input has %+v", i, s.Name, got, want)
 		}
 	}
-	return s
 }
 
 func (r rig) export(model string) string {

@@ -60,9 +60,9 @@ func weather(s site, replicas int, short, full []fault) {
 	t := s.t
 	train := cmp.Or(*trainFile, proctest.Path(t, "examples/flights/train.csv.gz"))
 	heldOut := cmp.Or(*testFile, proctest.Path(t, "examples/flights/test.csv.gz"))
-	st := &storm{random: rand.New(rand.NewPCG(*seed, 0)), nodes: map[string][]node{}, dealt: map[fault]int{}}
+	st := &storm{random: rand.New(rand.NewPCG(*seed, 0)), nodes: map[string][]node{}, feeds: map[string]*feed{}, dealt: map[fault]int{}}
 	plan := st.plan(short, full)
-	own := 2500 * len(plan)
+	own := 500 * (len(plan) + 2)
 	files := map[string]string{"real": train, "own": s.Write("own.csv", ownRows(0, own))}
 
 	st.nodes["nats"] = s.startNATS(replicas)
@@ -84,19 +84,21 @@ func weather(s site, replicas int, short, full []fault) {
 	s.Run("freshet", "delete", "own-calm")
 	s.Run("freshet", "delete", "real-calm")
 
-	// The pace leaves rows to send until the last fault, however long each takes to heal.
+	// The pace spreads a fault's share of the rows over a second and a half.
 	teach("", func(model, file string) {
-		pace := float64(tallyOf(t, file).Rows) / float64(len(plan)*(2+replicas)+20)
-		st.nodes["producer"] = append(st.nodes["producer"], s.start("producer", "--model", model, "--pace", fmt.Sprint(pace), file))
+		f := newFeed(s.rig, model+"-growing", file)
+		f.grow(1, len(plan)+2)
+		pace := fmt.Sprint(float64(len(f.rows)) / float64(len(plan)+2) / 1.5)
+		st.feeds[model] = f
+		st.nodes["producer"] = append(st.nodes["producer"], s.start("producer", "--model", model, "--follow", "--pace", pace, f.file.Name()))
 	})
-	st.blow(plan, files)
+	st.blow(plan)
 
-	for _, producer := range st.nodes["producer"] {
-		producer.Kill()
-	}
 	for model, file := range files {
-		s.send(model, file)
-		status := s.learnedOnce(model, file)
+		status := s.learnedOnce(model, st.feeds[model].file.Name())
+		if rows := tallyOf(t, file).Rows; status.RowsLearned != rows {
+			t.Errorf("%s has learned %d of %d rows", model, status.RowsLearned, rows)
+		}
 		t.Logf("%s: each of %d shards has %d rows, once; their epochs are %d and %d",
 			model, len(status.Shards), status.RowsLearned, status.Shards[0].Epoch, status.Shards[1].Epoch)
 	}
@@ -113,11 +115,12 @@ func (r rig) loss(model, file string) float64 {
 	return decode[struct{ Loss float64 }](r.t, r.Run("freshet", "eval", r.export(model), file, "--json")).Loss
 }
 
-// A storm is faults in rounds. Those of a round overlap, and learning must go on after each round.
+// A storm is faults in rounds. Those of a round overlap, and the counts must be right after each round.
 type storm struct {
 	site
 	random *rand.Rand
 	nodes  map[string][]node // by role
+	feeds  map[string]*feed  // by model
 	dealt  map[fault]int
 }
 
@@ -140,27 +143,17 @@ type event struct {
 	do func()
 }
 
-func (s *storm) blow(plan []fault, files map[string]string) {
-	rows, idle, began := map[string]uint64{}, 0, time.Now()
-	for model, file := range files {
-		rows[model] = tallyOf(s.t, file).Rows
+// blow deals the faults. Each has a share of the rows, and one share comes before
+// them and one after.
+func (s *storm) blow(plan []fault) {
+	shares, began, round := len(plan)+2, time.Now(), 0
+	feed := func(n int) {
+		for _, f := range s.feeds {
+			f.grow(n, shares)
+		}
 	}
-	for round := 1; ; round++ {
-		// Rows must be arriving and being learned: more than were when the last round ended.
-		for model, all := range rows {
-			before := s.until(model, "every shard is live", live).RowsLearned
-			now := s.until(model, model+" learns again", func(now cluster.Status) bool {
-				return live(now) && (now.RowsLearned > before || now.RowsLearned+now.RowsRejected >= all)
-			})
-			if now.RowsLearned+now.RowsRejected >= all {
-				idle++
-			}
-		}
-		s.checkNoneDied()
-		if len(plan) == 0 {
-			s.t.Logf("seed %d: %d rounds in %v (a model had no rows left %d times): %v", *seed, round-1, time.Since(began).Round(time.Second), idle, s.dealt)
-			return
-		}
+	for s.settle(); len(plan) > 0; s.settle() {
+		round++
 		var events []event
 		struck := map[*proctest.Process]bool{}
 		for n := 1 + s.random.IntN(4); n > 0 && len(plan) > 0; n-- {
@@ -171,11 +164,30 @@ func (s *storm) blow(plan []fault, files map[string]string) {
 			struck[victim.Process], events, plan = true, append(events, s.strike(round, plan[0], victim)...), plan[1:]
 		}
 		slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+		feed(shares - 1 - len(plan))
 		start := time.Now()
 		for _, e := range events {
 			time.Sleep(e.at - time.Since(start))
 			e.do()
 		}
+	}
+	feed(shares)
+	s.settle()
+	s.t.Logf("seed %d: %d rounds in %v: %v", *seed, round, time.Since(began).Round(time.Second), s.dealt)
+}
+
+// settle waits until the models have all the rows so far, and checks that they
+// have each once and that no process has ended by itself.
+func (s *storm) settle() {
+	for model, f := range s.feeds {
+		s.counted(s.until(model, model+" has caught up", func(now cluster.Status) bool {
+			for _, n := range slices.Concat(slices.Collect(maps.Values(s.nodes))...) {
+				if !n.Running() {
+					s.t.Fatalf("%s %d ended by itself: %v", n.Name, n.Pid(), n.Wait())
+				}
+			}
+			return live(now) && now.RowsLearned+now.RowsRejected >= f.want.Rows
+		}), f.want)
 	}
 }
 
@@ -208,13 +220,4 @@ func (s *storm) strike(round int, f fault, victim node) []event {
 	s.t.Logf("%s round %d: %s %s %d after %v, for %v", time.Now().Format("15:04:05.000"), round, f.action, f.role, victim.Pid(), begin.at, end.at)
 	end.at += begin.at
 	return []event{begin, end}
-}
-
-// checkNoneDied fails if a process has ended by itself, but for a producer that has sent all its rows.
-func (s *storm) checkNoneDied() {
-	for _, n := range slices.Concat(slices.Collect(maps.Values(s.nodes))...) {
-		if !n.Running() && (n.Name != "producer" || n.Wait() != nil) {
-			s.t.Fatalf("%s %d ended by itself: %v", n.Name, n.Pid(), n.Wait())
-		}
-	}
 }
