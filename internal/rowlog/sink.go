@@ -126,7 +126,7 @@ func (s *Sink) store(ctx context.Context, partition int) error {
 		errors.As(err, &refusal)
 		switch code := refusal.ErrorCode; {
 		case err == nil:
-			storedBytes.WithLabelValues(s.log.Model).Add(float64(len(lane.msg.Data)))
+			storedBytes.WithLabelValues(s.log.Model).Add(float64(len(lane.msg.Data) - lane.names))
 			return nil
 		case errors.Is(err, nats.ErrMaxPayload) || code == codeTooLarge:
 			return fmt.Errorf("these rows and their column names take %d bytes, but a message may have %d",

@@ -63,6 +63,14 @@ func (r rig) send(model string, args ...string) sent {
 	return decode[sent](r.t, r.Run("producer", append([]string{"--json", "--model", model}, args...)...))
 }
 
+// stop ends a producer that was given --follow and --json.
+func (r rig) stop(producer *proctest.Process) sent {
+	r.t.Helper()
+	producer.Terminate()
+	log := producer.Log()
+	return decode[sent](r.t, log[strings.LastIndex(log, "{"):])
+}
+
 func decode[T any](t *testing.T, text string) (v T) {
 	t.Helper()
 	must(t, json.Unmarshal([]byte(text), &v))

@@ -53,11 +53,10 @@ func TestAProcessThatWakesAfterItsReplacementDoesNoHarm(t *testing.T) {
 	for _, role := range []string{"worker", "paramserver"} {
 		t.Run(role, func(t *testing.T) {
 			t.Parallel()
-			const rows = 40_000
-			c := startTrio(t, "200ms", "--batch", "16")
+			c := startTrio(t, "1s")
 			sleeper := map[string]*proctest.Process{"worker": c.worker, "paramserver": c.server}[role]
-			file := c.Write("rows.csv", ownRows(0, rows))
-			producer := c.Start("producer", "--model", "m", "--pace", "200", file)
+			file := c.Write("rows.csv", ownRows(0, 100_000))
+			producer := c.Start("producer", "--model", "m", "--follow", "--json", "--pace", "200", file)
 			c.learning("m", 0)
 			sleeper.Pause()
 			replacement := c.Start(role)
@@ -67,10 +66,9 @@ func TestAProcessThatWakesAfterItsReplacementDoesNoHarm(t *testing.T) {
 			c.learning("m", stored.RowsLearned+100)
 			sleeper.Resume()
 			c.until("m", "the sleeper is back", func(s cluster.Status) bool { return len(s.Workers)+len(s.Paramservers) == 3 })
-			producer.Kill()
-			c.send("m", file)
 			replacement.Terminate() // the sleeper must be fit to finish alone
-			c.learnedOnce("m", file)
+			rows := int(c.stop(producer).Rows)
+			c.learnedOnce("m", c.Write("rows.csv", ownRows(0, rows)))
 			sameWeights(t, rows, c.export("m"))
 		})
 	}
@@ -116,7 +114,7 @@ func TestUpKeepsItsFolderOverAKillAndLocksIt(t *testing.T) {
 	up := r.Start("freshet", "up", "--dir", "data", "--listen", r.NATSAddress, "--checkpoint-every", "300ms")
 	r.create("m")
 	file := r.Write("rows.csv", ownRows(0, rows))
-	producer := r.Start("producer", "--model", "m", "--pace", "1000", file)
+	producer := r.Start("producer", "--model", "m", "--pace", "100", file)
 	r.learning("m", 0)
 
 	_, stderr, err := r.Try("freshet", "up", "--dir", "data", "--listen", proctest.Address(t))
@@ -144,7 +142,7 @@ func TestUpKeepsItsFolderOverAKillAndLocksIt(t *testing.T) {
 func TestSIGTERMDrainsEveryRole(t *testing.T) {
 	t.Parallel()
 	c := startTrio(t, "1h")
-	file := c.Write("rows.csv", ownRows(0, 200_000))
+	file := c.Write("rows.csv", ownRows(0, 100_000))
 	producer := c.Start("producer", "--model", "m", "--follow", "--json", "--pace", "1000", file)
 	c.learning("m", 0)
 
@@ -159,9 +157,7 @@ func TestSIGTERMDrainsEveryRole(t *testing.T) {
 			t.Errorf("shard %d was left to %q with %d of its %d rows saved", i, sh.Owner, sh.RowsLearned, learned.RowsLearned)
 		}
 	}
-	producer.Terminate()
-	log := producer.Log()
-	report := decode[sent](t, log[strings.LastIndex(log, "{"):])
+	report := c.stop(producer)
 
 	c.worker.Start()
 	c.server.Start()
@@ -176,11 +172,11 @@ func TestAProducerGoesOnWhereItWas(t *testing.T) {
 	for name, flags := range map[string][]string{"in runs": nil, "by key": {"--key", "row"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const rows = 50_000
+			const rows = 20_000
 			c := startTrio(t, "1h")
 			file := c.Write("rows.csv", ownRows(0, rows))
 			args := append(slices.Clip(flags), file)
-			producer := c.Start("producer", append([]string{"--model", "m", "--pace", "400"}, args...)...)
+			producer := c.Start("producer", append([]string{"--model", "m", "--pace", "100"}, args...)...)
 			learned := c.learning("m", 100).RowsLearned
 
 			// Some rows are now stored and not learned, and these it must send again.
