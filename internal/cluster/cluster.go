@@ -195,7 +195,8 @@ func (c *Client) Shard(m catalog.Model, index int) paramserver.Remote {
 const failoverTime = 10 * time.Second
 
 // Marks returns what each partition has learned of a producer's source. With no
-// paramserver to ask it returns none: workers drop what they are sent twice.
+// paramserver to ask it reads a checkpoint. Workers drop what they are sent twice,
+// but a producer with a pace would spend as long on it as it did the first time.
 func (c *Client) Marks(ctx context.Context, m catalog.Model, source uint64) ([]shard.Mark, error) {
 	for began := time.Now(); ; {
 		marks, err := c.Shard(m, 0).Marks(ctx, source)
@@ -203,11 +204,36 @@ func (c *Client) Marks(ctx context.Context, m catalog.Model, source uint64) ([]s
 			return marks, err
 		}
 		if servers, err := member.List(ctx, c.Conn, member.Paramserver); err == nil && len(servers) == 0 || time.Since(began) > failoverTime {
-			c.log.Warn("no paramserver says what was learned before, so everything is sent; no row will count twice")
-			return nil, ctx.Err()
+			return c.savedMarks(ctx, m, source)
 		}
 		if err := broker.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
+}
+
+func (c *Client) savedMarks(ctx context.Context, m catalog.Model, source uint64) (marks []shard.Mark, err error) {
+	err = broker.Retry(ctx, c.log, func() error {
+		state, err := c.State(ctx, m)
+		if err != nil {
+			return err
+		}
+		custody, _, err := state.Custody(0).Read(ctx)
+		if err != nil {
+			return err
+		}
+		_, err = m.Checkpoints(c.Conn, 0).Load(ctx, custody.Checkpoints, func(snapshot []byte) error {
+			s, err := shard.Restore(m.Spec.ShardConfig(), 0, 0, snapshot)
+			if err == nil {
+				marks = paramserver.Marks(s, source)
+			}
+			return err
+		}, zap.NewNop())
+		return err
+	})
+	if errors.Is(err, checkpoint.ErrDamaged) {
+		c.log.Warn("nothing says what was learned before, so everything is sent; no row will count twice", zap.Error(err))
+		return nil, nil
+	}
+	return marks, err
 }

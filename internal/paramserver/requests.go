@@ -129,12 +129,16 @@ func (h *holder) answerMarks(_ context.Context, request []byte, w io.Writer) err
 	if err != nil {
 		return err
 	}
-	var marks []shard.Mark
-	for _, cursor := range h.shard.Progress().Cursors {
+	return json.NewEncoder(w).Encode(Marks(h.shard, source))
+}
+
+// Marks returns a source's mark in each of a shard's partitions.
+func Marks(s *shard.Shard, source uint64) (marks []shard.Mark) {
+	for _, cursor := range s.Progress().Cursors {
 		mark, _ := cursor.Mark(source)
 		marks = append(marks, mark)
 	}
-	return json.NewEncoder(w).Encode(marks)
+	return marks
 }
 
 // Snapshot returns a copy of the shard as it is now.

@@ -58,15 +58,11 @@ func (h *holder) tend(ctx context.Context, p shard.Progress) {
 	trim := h.index == 0 && time.Since(h.trimmedAt) > trimBeats*h.Beat
 	if time.Since(h.savedAt) > h.CheckpointEvery && p.Tally.Batches != h.saved || h.crowding(ctx, p) {
 		err := h.checkpoint(ctx)
-		if err != nil && ctx.Err() == nil {
-			if !broker.Unavailable(err) && !errors.Is(err, errDeposed) {
-				err = fmt.Errorf("%w; if NATS is out of room, free some of its disk or raise its limits", err)
-			}
-			h.failedAt, err = time.Now(), fmt.Errorf("cannot take a checkpoint, so the log will fill: %w", err)
-			checkpointFailures.WithLabelValues(h.model.Name).Inc()
-			h.trouble.Warn("a checkpoint failed", zap.Error(err))
+		if err == nil {
+			h.report(nil)
+		} else if ctx.Err() == nil {
+			h.failed(err)
 		}
-		h.report(err)
 		trim = err == nil
 	}
 	if trim {
@@ -75,6 +71,18 @@ func (h *holder) tend(ctx context.Context, p shard.Progress) {
 			h.trouble.Warn("cannot trim the log", zap.Error(err))
 		}
 	}
+}
+
+// failed tells of a checkpoint that was not taken. An outage or a takeover is
+// told of elsewhere and mends by itself, so it is no problem of the model's.
+func (h *holder) failed(err error) {
+	h.failedAt = time.Now()
+	checkpointFailures.WithLabelValues(h.model.Name).Inc()
+	if !broker.Unavailable(err) && !errors.Is(err, errDeposed) {
+		err = fmt.Errorf("cannot take a checkpoint, so the log will fill: %w; if NATS is out of room, free some of its disk or raise its limits", err)
+		h.report(err)
+	}
+	h.trouble.Warn("a checkpoint failed", zap.Error(err))
 }
 
 // crowding reports whether a partition is over half full, and half of what it

@@ -192,6 +192,11 @@ func TestAProducerGoesOnWhereItWas(t *testing.T) {
 				t.Errorf("after all %d rows were learned: %+v", rows, got)
 			}
 			sameWeights(t, rows, c.export("m"))
+			c.server.Terminate()
+			if got := c.send("m", args...); got != (sent{0, rows}) {
+				t.Errorf("with only a checkpoint to go by: %+v", got)
+			}
+			c.server.Start()
 
 			c.send("m", append(args, "--again")...)
 			c.learnedOnce("m", file, file)
