@@ -235,4 +235,3 @@ func (k *Keeper) changeServing(ctx context.Context, edit func(*catalog.Versions)
 	}
 	return k.announce(ctx, nil)
 }
-
