@@ -159,3 +159,25 @@ func FuzzRestoreShard(f *testing.F) {
 		must(t, err)
 	})
 }
+
+func TestNamesLevelOff(t *testing.T) {
+	const keysAtOnce = 1 << 16
+	s, err := shard.New(shard.Config{Learning: sgd.Config{Loss: "logistic"}, Bits: 18, Shards: 1, Partitions: 1}, 0, 1)
+	must(t, err)
+	var counts []int
+	for round := range uint32(4) {
+		at, reply := shard.Position{Seq: uint64(round) + 1}, &shard.Reply{}
+		pull, push := &shard.Pull{From: at}, &shard.Push{Epoch: 1, From: at, To: shard.Position{Seq: at.Seq + 1}}
+		for i := range uint32(keysAtOnce) {
+			pull.Keys = append(pull.Keys, round*keysAtOnce+i)
+			push.Names = append(push.Names, shard.Name{Key: pull.Keys[i], Text: "id"})
+		}
+		must(t, s.Handle(&shard.Request{Pull: pull}, reply, time.Time{}))
+		push.Ticket, push.Gradient = reply.Ticket, sgd.Gradient{Hashed: reply.Params.Hashed, Dense: reply.Params.Dense}
+		must(t, s.Handle(&shard.Request{Push: push}, reply, time.Time{}))
+		counts = append(counts, len(s.Names()))
+	}
+	if counts[0] != keysAtOnce || counts[3] != counts[2] {
+		t.Errorf("the numbers of names are %v, want them to stop growing", counts)
+	}
+}
