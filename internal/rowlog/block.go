@@ -138,12 +138,12 @@ func (d *blockDecoder) decode(msg *nats.Msg, seq uint64) (worker.Message, error)
 	if n, _ := strconv.Atoi(version); n > 1 {
 		return plain, fmt.Errorf("message %d on %s is a block of version %d: upgrade the workers", seq, msg.Subject, n)
 	}
-	described := plain
-	if err := d.describe(&described, msg.Header); err != nil {
-		plain.Block.Source += " (" + err.Error() + ")"
-		return plain, nil
+	m := plain
+	if err := d.describe(&m, msg.Header); err != nil {
+		m = plain
+		m.Block.Source += " (" + err.Error() + ")"
 	}
-	return described, nil
+	return m, nil
 }
 
 func (d *blockDecoder) describe(m *worker.Message, h nats.Header) (err error) {
