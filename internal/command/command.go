@@ -36,6 +36,7 @@ func Freshet() *cli.Command {
 			deleteCommand(),
 			probeCommand(),
 			inspectCommand(),
+			benchCommand(),
 			serveCommand(),
 			snapshotCommand(),
 			versionsCommand(),

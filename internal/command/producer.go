@@ -39,7 +39,8 @@ func Producer() *cli.Command {
 again on the same file, it goes on where it was, and no row is learned twice.
 
    producer --model clicks monday.csv.gz tuesday.csv.gz
-   producer --model clicks --follow events.jsonl`,
+   producer --model clicks --follow events.jsonl
+   producer --model clicks --synthetic --pace 50000 --drift 1000000`,
 		Flags: slices.Concat([]cli.Flag{
 			stringFlag("model", "the `NAME` of the model"),
 			stringFlag("key", "keep rows with the same value in this `COLUMN` in one partition, and so in order"),
@@ -47,8 +48,9 @@ again on the same file, it goes on where it was, and no row is learned twice.
 			boolFlag("follow", "wait for the last file to grow, until stopped"),
 			boolFlag("again", "have the rows learned even if they were sent before"),
 			intFlag("shuffle", 0, "mix the rows within a window of so many `ROWS`"),
+			boolFlag("synthetic", "send made-up rows in place of files, until stopped"),
 			jsonFlag(),
-		}, fileFlags(), natsFlags(), monitorFlags()),
+		}, streamFlags(), fileFlags(), natsFlags(), monitorFlags()),
 		Action: runProducer,
 	}
 }
@@ -60,7 +62,7 @@ type producerSummary struct {
 }
 
 func runProducer(ctx context.Context, c *cli.Command) error {
-	paths, err := arguments(c, 1, -1)
+	paths, err := producerFiles(c)
 	if err != nil {
 		return err
 	}
@@ -94,13 +96,16 @@ func runProducer(ctx context.Context, c *cli.Command) error {
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(flushWait, abandon) })()
 	s := sender{command: c, log: log, client: client, model: m, sink: m.Log(conn).Sink(storing, log)}
+	if c.Bool("synthetic") {
+		err = s.sendSynthetic(ctx)
+	}
 	for i := 0; i < len(paths) && err == nil; i++ {
 		err = s.send(ctx, paths[i], c.Bool("follow") && i == len(paths)-1)
 	}
 	if ctx.Err() != nil {
 		if err = s.sink.Flush(storing); err != nil {
 			return fmt.Errorf("stopped before the last rows read were stored: %w", err)
-		} else if !c.Bool("follow") {
+		} else if !c.Bool("follow") && !c.Bool("synthetic") {
 			return fmt.Errorf("stopped after %s rows; given the same files, another run goes on from there", count(s.Rows))
 		}
 	}
@@ -128,6 +133,12 @@ func (s *sender) send(ctx context.Context, path string, follow bool) error {
 	if err != nil {
 		return err
 	}
+	return s.publish(ctx, path, r)
+}
+
+// publish sends all of r, and closes it.
+func (s *sender) publish(ctx context.Context, path string, r *input.Reader) error {
+	c := s.command
 	defer r.Close()
 	tellNotes(c, r)
 	defer tellNotes(c, r)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/freshet/freshet/internal/bench"
 	"github.com/freshet/freshet/internal/input"
 	"github.com/freshet/freshet/internal/inspect"
 	"github.com/freshet/freshet/internal/model"
@@ -38,7 +39,7 @@ input. Ctrl-C stops early, and still saves what was learned.
 			intFlag("shuffle", 0, "mix the rows within a window of so many `ROWS`"),
 			boolFlag("resample", "draw each epoch's rows uniformly, with replacement"),
 			intFlag("seed", 0, "the seed `N` of shuffles and of starting weights"),
-			rejectsFlag(), jsonFlag(),
+			plotFlag("the learning curve"), rejectsFlag(), jsonFlag(),
 		}, limitFlags(), modelFlags(), fileFlags()),
 		Action: runTrain,
 	}
@@ -55,10 +56,12 @@ func runTrain(ctx context.Context, c *cli.Command) error {
 		return err
 	}
 	var end train.Point
+	var curve bench.Curve
 	table := newProgressTable(c.Root().ErrWriter)
 	job.Reject = rejects.add
 	job.Watch = func(p train.Point) {
 		end = p
+		curve.Add(&p.Tally, p.Elapsed)
 		table.show(p, feed.share())
 	}
 
@@ -79,6 +82,9 @@ func runTrain(ctx context.Context, c *cli.Command) error {
 		if err := m.Save(summary.Model); err != nil {
 			return err
 		}
+	}
+	if err := plotCurve(c, curve, m.Spec.Learning.Loss); err != nil {
+		return err
 	}
 	if path := c.String("test"); path != "" && !summary.Interrupted {
 		if summary.Test, err = evaluate(ctx, c, m, path, ""); err != nil {
@@ -149,7 +155,7 @@ func planFeed(c *cli.Command) (*fileFeed, error) {
 	if feed.epochs > 1 && slices.Contains(paths, "-") {
 		return nil, errors.New("standard input can be read only once: give a file, or leave out --epochs")
 	}
-	return feed, checkRunFiles(c, paths)
+	return feed, errors.Join(checkRunFiles(c, paths), checkPlot(c))
 }
 
 // checkRunFiles fails now if a run could not read its files or save its model.

@@ -94,9 +94,17 @@ func (r Remote) call(ctx context.Context, kind string, request []byte) ([]byte, 
 }
 
 // Progress returns the shard's counts and cursors, without the producers' marks.
-func (r Remote) Progress(ctx context.Context) (shard.Progress, error) {
+func (r Remote) Progress(ctx context.Context) (shard.Progress, error) { return r.progress(ctx, "") }
+
+// Glance is Progress without the bins of the metrics, which are most of its
+// cost, for those who ask many times a second.
+func (r Remote) Glance(ctx context.Context) (shard.Progress, error) { return r.progress(ctx, noBins) }
+
+const noBins = "no bins"
+
+func (r Remote) progress(ctx context.Context, request string) (shard.Progress, error) {
 	var p shard.Progress
-	answer, err := r.call(ctx, "progress", nil)
+	answer, err := r.call(ctx, "progress", []byte(request))
 	if err == nil {
 		err = json.Unmarshal(answer, &p)
 	}
@@ -106,8 +114,11 @@ func (r Remote) Progress(ctx context.Context) (shard.Progress, error) {
 	return p, err
 }
 
-func (h *holder) answerProgress(_ context.Context, _ []byte, w io.Writer) error {
+func (h *holder) answerProgress(_ context.Context, request []byte, w io.Writer) error {
 	p := h.shard.Progress()
+	if string(request) == noBins {
+		p.Tally.Metrics.Bins = nil
+	}
 	for i := range p.Cursors {
 		p.Cursors[i].Marks = nil
 	}

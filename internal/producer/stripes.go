@@ -19,16 +19,16 @@ type stripes struct {
 	count  int   // of stripes begun
 }
 
-// stripeBytes is the size of the stripe that begins at offset. Stripes start
+// StripeBytes is the size of the stripe that begins at offset. Stripes start
 // small, so that every worker has rows of a short file from its beginning: one
 // round of them is about an eighth of what came before.
-func stripeBytes(offset int64, partitions int) int64 {
+func StripeBytes(offset int64, partitions int) int64 {
 	return min(max(offset/int64(8*partitions), minStripeBytes), maxBlockBytes)
 }
 
 func (s *stripes) deal(ctx context.Context, size int) error {
 	for s.offset >= s.end {
-		s.end += stripeBytes(s.end, len(s.lanes))
+		s.end += StripeBytes(s.end, len(s.lanes))
 		s.count++
 	}
 	b, err := s.reader.Next(int(min(int64(size), s.end-s.offset)))

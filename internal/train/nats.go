@@ -92,6 +92,14 @@ func (t *brokered) End(ctx context.Context) error {
 	return t.spool.Flush(ctx)
 }
 
+// Traffic returns how many bytes the roles have sent to the server.
+func (t *brokered) Traffic() (bytes uint64) {
+	for _, conn := range t.conns {
+		bytes += conn.Stats().OutBytes
+	}
+	return bytes
+}
+
 func (t *brokered) Close() {
 	if t.spool != nil {
 		t.spool.Close()
