@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -20,32 +22,39 @@ func Freshet() *cli.Command {
 	return &cli.Command{
 		Name:  "freshet",
 		Usage: "learn from files and streams by distributed gradient descent",
-		Commands: []*cli.Command{
-			trainCommand(),
-			solveCommand(),
-			predictCommand(),
-			evalCommand(),
-			weightsCommand(),
-			upCommand(),
-			createCommand(),
-			updateCommand(),
-			statusCommand(),
-			rejectsCommand(),
-			exportCommand(),
-			listCommand(),
-			deleteCommand(),
-			probeCommand(),
-			inspectCommand(),
-			benchCommand(),
-			serveCommand(),
-			snapshotCommand(),
-			versionsCommand(),
-			pinCommand(),
-			unpinCommand(),
-			rollbackCommand(),
-			gateCommand(),
-		},
+		Description: `Learn from a file, or run every role and watch it learn from a stream:
+
+   freshet train data.csv --label y --save model.freshet
+   freshet up --demo
+
+Each flag has a variable too, such as FRESHET_LABEL for --label.`,
+		Commands: slices.Concat(
+			group("Files",
+				trainCommand(), solveCommand(), predictCommand(), evalCommand(), weightsCommand(), inspectCommand(), benchCommand()),
+			group("Live models",
+				upCommand(), createCommand(), updateCommand(), statusCommand(), rejectsCommand(), exportCommand(), listCommand(), deleteCommand(), probeCommand()),
+			group("Serving",
+				serveCommand(), snapshotCommand(), versionsCommand(), pinCommand(), unpinCommand(), rollbackCommand(), gateCommand()),
+		),
 	}
+}
+
+// group lists commands under a heading in the help.
+func group(heading string, commands ...*cli.Command) []*cli.Command {
+	for _, c := range commands {
+		c.Category = heading
+	}
+	return commands
+}
+
+// release is set by the linker in a release archive.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
 }
 
 // Main runs a program and returns its exit status. The first interrupt ends its
@@ -58,12 +67,30 @@ func Main(program *cli.Command, args []string) int {
 	for _, c := range append(program.Commands, program) {
 		c.OnUsageError = usageError
 	}
+	if program.Action == nil {
+		program.Action = unknownCommand
+	}
+	program.Version, program.EnableShellCompletion = version(), len(program.Commands) > 0
+	program.ConfigureShellCompletionCommand = func(c *cli.Command) { c.Hidden = false }
 	program.ExitErrHandler = func(context.Context, *cli.Command, error) {}
 	if err := program.Run(ctx, args); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", program.Name, printable(err.Error()))
 		return 1
 	}
 	return 0
+}
+
+// unknownCommand is what a program with commands does when it is given none of them.
+func unknownCommand(_ context.Context, c *cli.Command) error {
+	if !c.Args().Present() {
+		return cli.ShowRootCommandHelp(c)
+	}
+	var names []string
+	for _, known := range c.VisibleCommands() {
+		names = append(names, known.Name)
+	}
+	return fmt.Errorf("unknown command %q; did you mean %s? The choices are %s",
+		c.Args().First(), cli.SuggestCommand(c.VisibleCommands(), c.Args().First()), strings.Join(names, ", "))
 }
 
 // usageError lists the flags of a command in place of its whole help.

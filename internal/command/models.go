@@ -17,11 +17,13 @@ import (
 
 func exportCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "export",
-		Usage:       "save a model on NATS as a file",
-		ArgsUsage:   "NAME MODEL",
-		Description: "It first waits until every row stored so far is learned. Learning goes on meanwhile.",
-		Flags:       append([]cli.Flag{stringFlag("snapshot", "save the `SNAPSHOT` of this name instead")}, natsFlags()...),
+		Name:      "export",
+		Usage:     "save a model on NATS as a file",
+		ArgsUsage: "NAME MODEL",
+		Description: `It first waits until every row stored so far is learned. Learning goes on meanwhile.
+
+   freshet export clicks clicks.freshet`,
+		Flags: append([]cli.Flag{stringFlag("snapshot", "save the `SNAPSHOT` of this name instead")}, natsFlags()...),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			args, err := arguments(c, 2, 2)
 			if err != nil {
@@ -55,6 +57,9 @@ func listCommand() *cli.Command {
 		Name:  "list",
 		Usage: "list the models on NATS",
 		Flags: append([]cli.Flag{jsonFlag()}, natsFlags()...),
+		Description: `For example:
+
+   freshet list --json`,
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if _, err := arguments(c, 0, 0); err != nil {
 				return err
@@ -89,6 +94,9 @@ func deleteCommand() *cli.Command {
 		Usage:     "remove a model from NATS, with its rows and checkpoints",
 		ArgsUsage: "NAME",
 		Flags:     natsFlags(),
+		Description: `For example:
+
+   freshet delete clicks`,
 		Action: func(ctx context.Context, c *cli.Command) error {
 			args, err := arguments(c, 1, 1)
 			if err != nil {
@@ -107,11 +115,13 @@ func deleteCommand() *cli.Command {
 
 func rejectsCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "rejects",
-		Usage:       "list the rows that a model on NATS could not learn",
-		ArgsUsage:   "NAME",
-		Description: fmt.Sprintf("The newest %s are kept. `freshet status` counts them all.", count(rowlog.MaxRejects)),
-		Flags:       append([]cli.Flag{boolFlag("json", "print them as JSON Lines")}, natsFlags()...),
+		Name:      "rejects",
+		Usage:     "list the rows that a model on NATS could not learn",
+		ArgsUsage: "NAME",
+		Description: fmt.Sprintf(`The newest %s are kept. freshet status counts them all.
+
+   freshet rejects clicks`, count(rowlog.MaxRejects)),
+		Flags: append([]cli.Flag{boolFlag("json", "print them as JSON Lines")}, natsFlags()...),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			args, err := arguments(c, 1, 1)
 			if err != nil {

@@ -24,7 +24,9 @@ func Worker() *cli.Command {
 		Name:  "worker",
 		Usage: "learn a share of the partitions of every model on NATS",
 		Description: `Start and stop as many as you like, at any time. They divide the partitions
-among themselves, and hold nothing that would be lost with them.`,
+among themselves, and hold nothing that would be lost with them.
+
+   worker --monitor 127.0.0.1:9101`,
 		Flags:  append(natsFlags(), monitorFlags()...),
 		Action: func(ctx context.Context, c *cli.Command) error { return runRole(ctx, c, monitor.New(), workerRole) },
 	}
@@ -40,7 +42,9 @@ func Paramserver() *cli.Command {
 		Name:  "paramserver",
 		Usage: "hold a share of the shards of every model on NATS",
 		Description: `One alone holds every shard. Several divide them, and take over from one that
-dies, starting from its checkpoints. SIGTERM checkpoints and hands over.`,
+dies, starting from its checkpoints. SIGTERM checkpoints and hands over.
+
+   paramserver --checkpoint-every 10s`,
 		Flags: slices.Concat([]cli.Flag{checkpointFlag()}, natsFlags(), monitorFlags()),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			return runRole(ctx, c, monitor.New().WithModels(), paramserverRole(c, ""))

@@ -24,6 +24,7 @@ func serveCommand() *cli.Command {
 		Usage: "answer requests for predictions from every model on NATS, until stopped",
 		Description: `Start as many as you like: they share the requests that come over NATS.
 
+   freshet serve --http 127.0.0.1:8080 &
    nats request freshet.clicks.predict '{"site": "news", "hour": 9}'
    curl localhost:8080/v1/models/clicks/predict -d '{"site": "news", "hour": 9}'`,
 		Flags: slices.Concat(httpFlags(), natsFlags(), monitorFlags()),

@@ -22,7 +22,11 @@ func statusCommand() *cli.Command {
 		Usage:     "show how a model on NATS stands",
 		ArgsUsage: "NAME",
 		Flags:     append([]cli.Flag{boolFlag("wait", "first wait until every row stored so far is learned"), jsonFlag()}, natsFlags()...),
-		Action:    runStatus,
+		Description: `For example:
+
+   freshet status clicks
+   freshet status clicks --wait --json`,
+		Action: runStatus,
 	}
 }
 

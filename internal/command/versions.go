@@ -40,7 +40,9 @@ func snapshotCommand() *cli.Command {
 		Usage:     "keep a model on NATS as it is now, under a name",
 		ArgsUsage: "NAME SNAPSHOT",
 		Description: fmt.Sprintf(`It first waits until every row stored so far is learned. A model may have %d
-snapshots, for pin, rollback and export --snapshot.`, versions.MaxSnapshots),
+snapshots, for pin, rollback and export --snapshot.
+
+   freshet snapshot clicks monday`, versions.MaxSnapshots),
 		Flags: []cli.Flag{&cli.BoolFlag{Name: "delete", Usage: "remove the snapshot instead", HideDefault: true, Sources: env("snapshot-delete")}},
 	}, 2, func(ctx context.Context, c *cli.Command, k *versions.Keeper, args []string) (string, error) {
 		if c.Bool("delete") {
@@ -54,6 +56,9 @@ snapshots, for pin, rollback and export --snapshot.`, versions.MaxSnapshots),
 func pinCommand() *cli.Command {
 	return withVersions(&cli.Command{
 		Name: "pin", Usage: "serve a snapshot, while learning goes on", ArgsUsage: "NAME SNAPSHOT",
+		Description: `For example:
+
+   freshet pin clicks monday`,
 	}, 2, func(ctx context.Context, _ *cli.Command, k *versions.Keeper, args []string) (string, error) {
 		s, err := k.Pin(ctx, args[1])
 		return fmt.Sprintf("Serving %s, version %s.", s.Name, s.Version), err
@@ -63,6 +68,9 @@ func pinCommand() *cli.Command {
 func unpinCommand() *cli.Command {
 	return withVersions(&cli.Command{
 		Name: "unpin", Usage: "serve the live model again", ArgsUsage: "NAME",
+		Description: `For example:
+
+   freshet unpin clicks`,
 	}, 1, func(ctx context.Context, _ *cli.Command, k *versions.Keeper, args []string) (string, error) {
 		return fmt.Sprintf("Unpinned %s.", args[0]), k.Unpin(ctx)
 	})
@@ -72,7 +80,9 @@ func rollbackCommand() *cli.Command {
 	return withVersions(&cli.Command{
 		Name: "rollback", Usage: "give a live model the weights of a snapshot", ArgsUsage: "NAME SNAPSHOT",
 		Description: `What was learned since is forgotten, and those rows are not learned again. The
-settings, the counts and any pin stay as they are.`,
+settings, the counts and any pin stay as they are.
+
+   freshet rollback clicks monday`,
 	}, 2, func(ctx context.Context, _ *cli.Command, k *versions.Keeper, args []string) (string, error) {
 		_, err := k.RollBack(ctx, args[1])
 		return fmt.Sprintf("Rolled %s back to %s.", args[0], args[1]), err
@@ -85,7 +95,9 @@ func gateCommand() *cli.Command {
 	return withVersions(&cli.Command{
 		Name: "gate", Usage: "serve the last good version whenever the live model does worse", ArgsUsage: "NAME",
 		Description: `The model as it is now counts as good. Run it again to accept a loss that has
-risen for good.`,
+risen for good.
+
+   freshet gate clicks --every 1m`,
 		Flags: []cli.Flag{
 			intFlag("window", versions.DefaultWindow, "judge the progressive loss of `N` rows at a time"),
 			tolerance,
@@ -104,6 +116,9 @@ risen for good.`,
 func versionsCommand() *cli.Command {
 	return withVersions(&cli.Command{
 		Name: "versions", Usage: "list a model's snapshots, and say which is served", ArgsUsage: "NAME", Flags: []cli.Flag{jsonFlag()},
+		Description: `For example:
+
+   freshet versions clicks`,
 	}, 1, func(ctx context.Context, c *cli.Command, k *versions.Keeper, _ []string) (string, error) {
 		v, err := k.Read(ctx)
 		if err != nil {
