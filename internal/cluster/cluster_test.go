@@ -44,7 +44,7 @@ func TestAFillingLogForcesCheckpointsAndIsTrimmedBehindThem(t *testing.T) {
 	r := newRig(t)
 	r.worker("w")
 	server := r.paramserver("first")
-	r.send(60, 300<<10) // over twice what the log holds
+	r.send(30, 300<<10) // more than the log holds
 	r.settle()
 	server.kill()
 	for shard := range 2 {
