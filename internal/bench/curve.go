@@ -33,12 +33,23 @@ func (c *Curve) Add(t *shard.Tally, elapsed time.Duration) {
 // Mean returns the loss, and a constant predictor's, over all the rows until a sample.
 func (c Curve) Mean(i int) (loss, constant float64) { return c[i].since(Sample{}) }
 
-// Recent is Mean over the latest quarter or so of those rows.
+// Recent is Mean over the later half or so of those rows.
 func (c Curve) Recent(i int) (loss, constant float64) {
-	if j := sort.Search(i, func(j int) bool { return c[j].weight > 0.75*c[i].weight }); j > 0 {
-		return c[i].since(c[j-1])
+	return c[i].since(c.halfway(i))
+}
+
+// halfway returns the last sample with at most half of another's rows, or else the start.
+func (c Curve) halfway(i int) Sample {
+	if j := sort.Search(i, func(j int) bool { return 2*c[j].Rows > c[i].Rows }); j > 0 {
+		return c[j-1]
 	}
-	return c.Mean(i)
+	return Sample{}
+}
+
+// lateSpeed returns the rows a second over the later half of a run.
+func (c Curve) lateSpeed() float64 {
+	from, to := c.halfway(len(c)-1), c[len(c)-1]
+	return float64(to.Rows-from.Rows) / (to.Elapsed - from.Elapsed).Seconds()
 }
 
 func (s Sample) since(earlier Sample) (loss, constant float64) {

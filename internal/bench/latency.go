@@ -15,6 +15,9 @@ import (
 	"github.com/freshet/freshet/pkg/shard"
 )
 
+// A quarter as many rows as are timed go before them, while the roles start.
+const leadInShare = 4
+
 // latencies has one for each row, in ascending order.
 type latencies []time.Duration
 
@@ -26,10 +29,12 @@ func (l latencies) percentile(share float64) time.Duration {
 // measureLatency offers rows to a model that has learned, at the plan's pace.
 func measureLatency(ctx context.Context, plan *Plan, p Point, learned *model.Model) (latencies, error) {
 	rows := max(int(plan.Pace*plan.Seconds), 1)
-	t := &timetable{pace: plan.Pace, partitions: make([]backlog, p.Partitions), latencies: make(latencies, 0, rows)}
+	t := &timetable{pace: plan.Pace, leadIn: rows / leadInShare, partitions: make([]backlog, p.Partitions), latencies: make(latencies, 0, rows)}
 	_, err := plan.Rig.learn(ctx, session{
 		Point: p, from: *learned, watch: func(shard.Tally) {},
-		feed:   func(ctx context.Context, sink producer.Sink) error { return t.offer(ctx, sink, plan.Rows, rows) },
+		feed: func(ctx context.Context, sink producer.Sink) error {
+			return t.offer(ctx, sink, plan.Rows, t.leadIn+rows)
+		},
 		passed: func(partition int, to shard.Position) { t.passed(partition, to, time.Now()) },
 	})
 	if err == nil && len(t.latencies) != rows {
@@ -43,7 +48,8 @@ func measureLatency(ctx context.Context, plan *Plan, p Point, learned *model.Mod
 // A row's latency runs from then, not from when it could be sent. So a stall
 // counts against every row that it holds up, and not only the one that met it.
 type timetable struct {
-	pace float64
+	pace   float64
+	leadIn int // rows that are not timed
 
 	mu         sync.Mutex
 	start      time.Time
@@ -101,7 +107,9 @@ func (t *timetable) passed(partition int, to shard.Position, now time.Time) {
 	for b := &t.partitions[partition]; len(b.messages) > 0 && to.Seq > b.gone; {
 		m, whole := b.messages[0], to.Seq > b.gone+1
 		for ; b.learned < m.rows && (whole || b.learned < int(to.Row)); b.learned++ {
-			t.latencies = append(t.latencies, now.Sub(t.due(m.first+b.learned)))
+			if row := m.first + b.learned; row >= t.leadIn {
+				t.latencies = append(t.latencies, now.Sub(t.due(row)))
+			}
 		}
 		if !whole {
 			return

@@ -18,7 +18,7 @@ func (r *Report) Chart() chart.Chart {
 		r.curves(),
 	}
 	if r.Method.Seconds > 0 {
-		y := chart.Axis{Label: english.Sprintf("p99 latency in ms, at %v rows a second", r.Method.Pace), Log: true}
+		y := chart.Axis{Label: english.Sprintf("p99 latency (ms) at %v rows/s", r.Method.Pace), Log: true}
 		latency := r.panel(y, tailFigure)
 		if len(latency.Lines) == 1 { // there is room for the median
 			latency.Lines = append(latency.Lines, r.panel(y, medianFigure).Lines...)
@@ -26,7 +26,7 @@ func (r *Report) Chart() chart.Chart {
 		}
 		panels = append(panels, latency)
 	}
-	title := fmt.Sprintf("%s\n%s; %d cores; median and range of %d repeats", r.describeRows(), r.Rig, r.Machine.Cores, r.Method.Repeats)
+	title := fmt.Sprintf("%s\n%s; %d cores; median and range, n = %d", r.describeRows(), r.Rig, r.Machine.Cores, r.Method.Repeats)
 	return chart.Chart{Title: title, Panels: panels}
 }
 
@@ -49,7 +49,7 @@ func (r *Report) panel(y chart.Axis, figure string) chart.Panel {
 // curves plots each point's first trial. It leaves out the first hundredth of
 // the rows, whose noise would flatten the rest.
 func (r *Report) curves() chart.Panel {
-	p := chart.Panel{X: chart.Axis{Label: "seconds", Log: true}, Y: chart.Axis{Label: "recent progressive loss"}}
+	p := chart.Panel{X: chart.Axis{Label: "seconds", Log: true}, Y: chart.Axis{Label: "progressive loss, later half of rows so far"}}
 	target := chart.Line{Name: "target", Dashed: true}
 	for _, result := range r.Results {
 		if result.Failure != "" {
@@ -71,7 +71,7 @@ func (r *Report) curves() chart.Panel {
 
 // Panel plots a training run's loss against its rows.
 func (c Curve) Panel(loss string) chart.Panel {
-	lines := []chart.Line{{Name: "all rows so far"}, {Name: "the latest quarter"}, {Name: "a constant predictor", Dashed: true}}
+	lines := []chart.Line{{Name: "all rows so far"}, {Name: "their later half"}, {Name: "a constant predictor", Dashed: true}}
 	for i, at := range c {
 		if at.Rows < min(100, c[len(c)-1].Rows/100) { // too few to mean anything
 			continue

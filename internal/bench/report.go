@@ -89,6 +89,7 @@ func (r *Report) figures() []figure {
 	}
 	return []figure{
 		{speedFigure, "rows/s", func(t *trial) float64 { return float64(t.tally.Learned) / t.elapsed.Seconds() }},
+		{"late_rows_per_second", "later half", func(t *trial) float64 { return t.curve.lateSpeed() }},
 		{"cpu_ns_per_row", "CPU ns/row", func(t *trial) float64 { return perRow(t, float64(t.cpu)) }},
 		{"nats_bytes_per_row", "NATS B/row", func(t *trial) float64 { return perRow(t, float64(t.traffic)) }},
 		{"rows_per_batch", "", func(t *trial) float64 { return float64(t.tally.Learned) / float64(t.tally.Batches) }},
@@ -97,7 +98,7 @@ func (r *Report) figures() []figure {
 		{"latency_p90_ms", "", latency(0.9)},
 		{tailFigure, "p99 ms", latency(0.99)},
 		{"latency_p999_ms", "", latency(0.999)},
-		{"latency_max_ms", "max ms", latency(1)},
+		{"latency_max_ms", "", latency(1)},
 		{"progressive_loss", "", func(t *trial) float64 { return t.tally.Metrics.MeanLoss() }},
 		{heldOutFigure, "held-out loss", func(t *trial) float64 { return t.heldOut.Loss / t.heldOut.Weight }},
 		{"seconds_to_target", "s to target", func(t *trial) float64 {
@@ -143,9 +144,6 @@ func (r *Report) usualTarget() (target float64) {
 	best := math.Inf(1)
 	for _, result := range r.Results {
 		for _, t := range result.trials {
-			if len(t.curve) == 0 {
-				continue
-			}
 			if loss, constant := t.curve.Recent(len(t.curve) - 1); loss < best {
 				best, target = loss, loss+max(constant-loss, 0)/10
 			}

@@ -68,8 +68,8 @@ func (t *trial) flood(ctx context.Context, plan *Plan, p Point) (*model.Model, e
 	if err != nil {
 		return nil, err
 	}
-	if t.tally.Learned == 0 {
-		return nil, errors.New("every row was rejected: `freshet train` says why")
+	if len(t.curve) == 0 {
+		return nil, errors.New("no row could be learned: `freshet train` says why")
 	}
 	if t.traffic = out.traffic; !out.local {
 		t.cpu = 0

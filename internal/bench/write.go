@@ -19,7 +19,7 @@ var english = message.NewPrinter(language.English)
 // WriteSetting writes what was measured, where and how.
 func (r *Report) WriteSetting(w io.Writer) error {
 	m := r.Method
-	method := fmt.Sprintf("medians of %d repeats, after %d to warm up; target loss %.5g", m.Repeats, m.WarmUp, m.Target)
+	method := fmt.Sprintf("warm-up %d, repeats %d, medians shown; target loss %.5g", m.WarmUp, m.Repeats, m.Target)
 	if m.Seconds > 0 {
 		method += english.Sprintf("; latency at %v rows/s for %v s", m.Pace, m.Seconds)
 	}

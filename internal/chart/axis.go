@@ -12,7 +12,6 @@ type Axis struct {
 	Label    string
 	Log      bool
 	FromZero bool
-	Min, Max float64  // the span, if Min < Max
 	Names    []string // if set, the axis has these at 0, 1, 2, ...
 }
 
@@ -31,8 +30,6 @@ func (a Axis) apply(to *plot.Axis) {
 		}
 		to.Min, to.Max, to.Tick.Marker = -0.25, float64(len(ticks))-0.75, ticks
 		return
-	case a.Min < a.Max:
-		to.Min, to.Max = a.Min, a.Max
 	case to.Min > to.Max: // there are no points
 		to.Min, to.Max = 1, 10
 	case a.Log && to.Max < 5*to.Min: // room for two labels
@@ -40,7 +37,7 @@ func (a Axis) apply(to *plot.Axis) {
 		to.Min, to.Max = middle/2.3, middle*2.3
 	case a.FromZero:
 		to.Min, to.Max = 0, 1.05*to.Max
-	case to.Min == to.Max:
+	case to.Max-to.Min < math.Abs(to.Max)/50: // a small difference should look small
 		to.Min, to.Max = to.Min-math.Abs(to.Min)/100, to.Max+math.Abs(to.Max)/100
 	}
 	if to.Tick.Marker = plot.TickerFunc(evenTicks); a.Log {

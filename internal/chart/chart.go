@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"image/color"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,8 +46,9 @@ type Point struct{ X, Y, Low, High float64 }
 const (
 	panelWidth, panelHeight = 15 * vg.Centimeter, 11 * vg.Centimeter
 	margin                  = 4 * vg.Millimeter
-	lineHeight              = 13 // in points, of the title and the legend
-	legendColumns           = 3
+	lineHeight              = 13  // in points, of the title and the legend
+	legendLetters           = 100 // that fit across a panel
+	maxLegendRows           = 6
 )
 
 // palette is Okabe and Ito's, with grey for its yellow.
@@ -106,15 +106,16 @@ func (c Chart) Save(path string) error {
 func (p Panel) draw(area draw.Canvas) {
 	figure := plot.New()
 	figure.Add(&plotter.Grid{Horizontal: draw.LineStyle{Color: color.Gray{Y: 225}, Width: 0.5}})
-	legends, named := slices.Repeat([]plot.Legend{plot.NewLegend()}, legendColumns), 0
+	columns := p.legendColumns()
+	legends, named := slices.Repeat([]plot.Legend{plot.NewLegend()}, columns), 0
 	for i, l := range p.Lines {
 		l.Points = slices.DeleteFunc(slices.Clone(l.Points), func(at Point) bool { return !p.X.shows(at.X) || !p.Y.shows(at.Y) })
 		if len(l.Points) == 0 {
 			continue
 		}
 		l.Dashed = l.Dashed || i >= len(palette)
-		if line := l.add(figure, palette[i%len(palette)], p.Y); l.Name != "" {
-			legends[named%legendColumns].Add(l.Name, line)
+		if line := l.add(figure, palette[i%len(palette)], p.Y); l.Name != "" && named < columns*maxLegendRows {
+			legends[named%columns].Add(l.Name, line)
 			named++
 		}
 	}
@@ -122,10 +123,18 @@ func (p Panel) draw(area draw.Canvas) {
 	p.Y.apply(&figure.Y)
 	for i, legend := range legends {
 		legend.Top, legend.Left, legend.TextStyle.Font.Size, legend.Padding = true, true, 9, 3
-		legend.XOffs = 3*margin + (area.Size().X-3*margin)*vg.Length(i)/legendColumns
+		legend.XOffs = 3*margin + (area.Size().X-3*margin)*vg.Length(i)/vg.Length(columns)
 		legend.Draw(area)
 	}
-	figure.Draw(draw.Crop(area, 0, 0, 0, -lineHeight*vg.Length(math.Ceil(float64(named)/legendColumns))-margin/2))
+	figure.Draw(draw.Crop(area, 0, 0, 0, -lineHeight*vg.Length((named+columns-1)/columns)-margin/2))
+}
+
+func (p Panel) legendColumns() int {
+	longest := 0
+	for _, l := range p.Lines {
+		longest = max(longest, len(l.Name))
+	}
+	return max(legendLetters/(longest+10), 1)
 }
 
 func (l Line) add(figure *plot.Plot, ink color.Color, y Axis) *plotter.Line {
