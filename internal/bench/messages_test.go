@@ -49,7 +49,7 @@ func compareSingleRows(b *testing.B, shape synthetic.Config) {
 	defer reader.Close()
 
 	sender, rounds := server.Connect(), uint64(0)
-	discard := func(ctx context.Context) error {
+	discard := func(ctx context.Context, _ <-chan struct{}) error {
 		for read := 0; read < roundMessages; {
 			if _, err := reader.Next(ctx, true); err == nil {
 				read++
@@ -59,14 +59,15 @@ func compareSingleRows(b *testing.B, shape synthetic.Config) {
 		}
 		return nil
 	}
-	awaitLearned := func(ctx context.Context) error {
+	awaitLearned := func(ctx context.Context, stored <-chan struct{}) error {
+		<-stored // asking any sooner would only slow the shards
 		for i := 0; i < s.Shards; {
 			p, err := client.Shard(m, i).Glance(ctx)
 			if err == nil && p.Tally.Rejected > 0 {
 				return errors.New("a row was rejected")
 			} else if err == nil && p.Tally.Learned == rounds*roundMessages {
 				i++
-			} else if err := broker.Sleep(ctx, floodPoll); err != nil {
+			} else if err := broker.Sleep(ctx, latencyPoll); err != nil {
 				return err
 			}
 		}
@@ -93,14 +94,17 @@ func compareSingleRows(b *testing.B, shape synthetic.Config) {
 	b.ReportMetric(float64(learned.cpu)/messages, "cpu-ns/learned")
 }
 
+// A receiver returns once it has had a round of messages.
+type receiver func(ctx context.Context, stored <-chan struct{}) error
+
 type expense struct{ time, cpu time.Duration }
 
 // add publishes each row as an outside client should, with an id and an ack, and
 // takes the time until they are all stored and receive has returned.
-func (e *expense) add(ctx context.Context, conn *broker.Conn, subject string, rows *Rows, round uint64, receive func(context.Context) error) error {
+func (e *expense) add(ctx context.Context, conn *broker.Conn, subject string, rows *Rows, round uint64, receive receiver) error {
 	began, cpu := time.Now(), cpuTime()
 	group, ctx := errgroup.WithContext(ctx)
-	acks := make(chan jetstream.PubAckFuture, messageWindow)
+	acks, stored := make(chan jetstream.PubAckFuture, messageWindow), make(chan struct{})
 	group.Go(func() error {
 		defer close(acks)
 		for i := range rows.len() {
@@ -114,6 +118,7 @@ func (e *expense) add(ctx context.Context, conn *broker.Conn, subject string, ro
 		return nil
 	})
 	group.Go(func() (err error) {
+		defer close(stored)
 		for ack := range acks {
 			select {
 			case <-ack.Ok():
@@ -122,7 +127,7 @@ func (e *expense) add(ctx context.Context, conn *broker.Conn, subject string, ro
 		}
 		return err
 	})
-	group.Go(func() error { return receive(ctx) })
+	group.Go(func() error { return receive(ctx, stored) })
 	err := group.Wait()
 	e.time, e.cpu = e.time+time.Since(began), e.cpu+cpuTime()-cpu
 	return err
