@@ -66,25 +66,33 @@ func TestOverloadShowsAsLagAndNotAsMemory(t *testing.T) {
 	}
 	file := c.Write("rows.csv", text.String())
 	c.worker.Await("took the partition")
-	producer := c.Start("producer", "--model", "m", "--pace", fmt.Sprint(pace), file)
+	monitor := proctest.Address(t)
+	producer := c.Start("producer", "--model", "m", "--pace", fmt.Sprint(pace), "--monitor", monitor, file)
+	rowsSent := func() (bytes float64) {
+		_, metrics := get(monitor, "/metrics")
+		_, value, _ := strings.Cut(metrics, `freshet_producer_stored_bytes_total{model="m"}`)
+		_, _ = fmt.Sscan(value, &bytes) // there is none before the first block
+		return bytes * float64(rows) / float64(text.Len())
+	}
 	processes := []*proctest.Process{producer, c.worker, c.server, c.nats}
 
 	// The worker is let run only while it has learned less than a tenth of what was sent.
 	peaks := make([][5]int, len(processes)) // for each fifth of the time
 	var s cluster.Status
-	for began := time.Now(); time.Since(began) < duration; time.Sleep(200 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < duration; time.Sleep(300 * time.Millisecond) {
 		c.worker.Pause()
 		fifth := min(4, 5*time.Since(began)/duration)
 		for i, p := range processes {
 			peaks[i][fifth] = max(peaks[i][fifth], residentMiB(t, p))
 		}
-		if s = c.status("m"); float64(s.RowsLearned) < pace*time.Since(began).Seconds()/11 {
+		if s = c.status("m"); float64(s.RowsLearned) < rowsSent()/11 {
 			c.worker.Resume()
-			time.Sleep(50 * time.Millisecond)
+			time.Sleep(100 * time.Millisecond)
 			c.worker.Pause()
 		}
 	}
 	producer.Kill()
+	c.Run("freshet", "update", "m", "--batch", "4096")
 	c.worker.Resume()
 	stored := decode[cluster.Status](t, c.Run("freshet", "status", "m", "--wait", "--json")).RowsLearned
 	t.Logf("in %v, %d rows were stored and %d learned; the lag was %d messages", duration, stored, s.RowsLearned, s.Lag)
