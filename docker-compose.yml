@@ -34,6 +34,7 @@ x-data: &data
   source: ${FRESHET_DATA:-examples/flights/train.csv.gz}
   target: /data/${FRESHET_DATA:-examples/flights/train.csv.gz}
   read_only: true
+  bind: {create_host_path: false}
 
 services:
   nats:
