@@ -88,7 +88,7 @@ func (c Chart) Save(path string) error {
 	}
 	page := draw.New(canvas)
 	page.SetColor(color.White)
-	page.Fill(page.Rectangle.Path())
+	page.Fill(page.Path())
 	page.FillText(plot.New().Title.TextStyle, vg.Point{X: width / 2, Y: height - margin/2}, c.Title)
 
 	tiles := draw.Tiles{Rows: rows, Cols: columns, PadX: 2 * margin, PadY: 2 * margin, PadLeft: margin, PadRight: 2 * margin, PadTop: heading, PadBottom: margin}
