@@ -196,7 +196,7 @@ func (s *Shard) Progress() Progress {
 func (s *Shard) progress() Progress {
 	p := Progress{Epoch: s.epoch, Cursors: cloneCursors(s.cursors), Tally: s.tally, Keys: s.table.Keys()}
 	p.Drifts, p.Drifted = s.table.Drifts()
-	p.Tally.Metrics.Bins = slices.Clone(p.Tally.Metrics.Bins)
+	p.Tally.Metrics.Bins = slices.DeleteFunc(slices.Clone(p.Tally.Metrics.Bins), func(b sgd.Bin) bool { return b.Negative+b.Positive == 0 })
 	return p
 }
 

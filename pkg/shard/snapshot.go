@@ -50,7 +50,7 @@ func (s *Shard) WriteTo(w io.Writer) (int64, error) {
 		keys, lengths, text = append(keys, name.Key), append(lengths, uint32(len(name.Text))), append(text, name.Text...)
 	}
 	out := bulk.Writer{W: w}
-	bulk.WriteJSON(&out, &header{snapshotVersion, s.index, s.config.Shards, s.config.Bits, s.cursors, s.tally})
+	bulk.WriteJSON(&out, &header{snapshotVersion, s.index, s.config.Shards, s.config.Bits, s.cursors, s.progress().Tally})
 	out.Section(bulk.Bytes(keys))
 	out.Section(bulk.Bytes(lengths))
 	out.Section(text)
