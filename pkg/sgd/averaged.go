@@ -78,7 +78,8 @@ func (o averaged) read(weights, marks []float64, c cells, at *pace) {
 	}
 }
 
-func (o averaged) step(c cells, gradient, marks []float64, at *pace) {
+// stepPlain is the rule itself. averaged_vector.go has step, which hands what it can to a kernel.
+func (o averaged) stepPlain(c cells, gradient, marks []float64, at *pace) {
 	alpha := o.alpha(at)
 	sharpness := avgSharpness / max(alpha, 1e-100)
 	for i, g := range gradient {

@@ -6,9 +6,28 @@ import (
 	"github.com/freshet/freshet/internal/kernel"
 )
 
+// step takes four cells at a time, with the very arithmetic of stepPlain, as
+// long as there is no penalty and no cell has ticks to make up for.
+func (o averaged) step(c cells, gradient, marks []float64, at *pace) {
+	if !kernel.AVX2 || at.l1+at.l2 > 0 {
+		o.stepPlain(c, gradient, marks, at)
+		return
+	}
+	k := cellConstants{o.alpha(at), avgSharpness / max(o.alpha(at), 1e-100), avgEpsilon, avgLongest, at.tick, 1, -1, 2, 3, 4}
+	for state := c.state[:len(gradient)*avgStride]; len(gradient) > 0; {
+		done := stepCellsAVX2(&state[0], gradient, &marks[:len(gradient)][0], &k)
+		end := min(done+4, len(gradient))
+		o.stepPlain(cells{state: state[done*avgStride:]}, gradient[done:end], marks[done:], at)
+		state, gradient, marks = state[end*avgStride:], gradient[end:], marks[end:]
+	}
+}
+
+// cellConstants is read by the assembly, through go_asm.h.
+type cellConstants struct{ alpha, sharpness, epsilon, longest, tick, one, minusOne, two, three, four float64 }
+
 // Under the default rule a key with one weight has an entry of eight floats,
-// which is one AVX2 vector. The kernels here work on such entries in place, in
-// float32. Their plain twins are averaged.read and averaged.step.
+// which is one AVX2 vector. The kernels below work on such entries in place, in
+// float32. Their plain twins are averaged.read and averaged.stepPlain.
 
 // vectorised returns the table's optimizer, if the kernels can stand in for it.
 func (t *Table) vectorised(at *pace) (averaged, bool) {

@@ -3,13 +3,20 @@ package sgd
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/freshet/freshet/internal/kernel"
 )
 
 // plainAveraged is the default rule in a type that the kernels do not take over.
 type plainAveraged struct{ averaged }
+
+func (o plainAveraged) step(c cells, gradient, marks []float64, at *pace) {
+	o.stepPlain(c, gradient, marks, at)
+}
 
 // vectorPair returns two tables that differ only in whether they use the kernels.
 func vectorPair(tb testing.TB, keys uint32) (vector, plain *Table) {
@@ -65,6 +72,39 @@ func TestVectorKernelsAgreeWithThePlainRule(t *testing.T) {
 				t.Fatalf("round %d: float %d of the entries is %v, and %v by the plain rule", round, i-len(keys), got[i], want[i])
 			}
 		}
+	}
+}
+
+func TestTheCellKernelIsThePlainRule(t *testing.T) {
+	rng, o := rand.New(rand.NewPCG(3, 4)), averaged{0.7, 0.8}
+	got := cells{state: make([]float64, 23*avgStride)}
+	for round := range 200 {
+		at := pace{unit: 2, norm: 5, tick: float64(round / 50)}
+		gradient, marks := make([]float64, rng.IntN(24)), make([]float64, 23)
+		for i := range gradient {
+			gradient[i], marks[i] = rng.NormFloat64(), 9*rng.NormFloat64()
+		}
+		want := cells{state: slices.Clone(got.state)}
+		o.step(got, gradient, marks, &at)
+		if o.stepPlain(want, gradient, marks, &at); !floats.EqualApprox(got.state, want.state, 1e-13) {
+			t.Fatalf("round %d: got %v, want %v", round, got.state, want.state)
+		}
+	}
+}
+
+func BenchmarkStepCells(b *testing.B) {
+	const n = 7850 // softmax on 28 by 28 pixels
+	rng, o := rand.New(rand.NewPCG(3, 4)), averaged{0.7, 0.8}
+	c, gradient := cells{state: make([]float64, n*avgStride)}, make([]float64, 2*n)
+	for i := range gradient {
+		gradient[i] = rng.NormFloat64()
+	}
+	for name, rule := range map[string]optimizer{"kernel": o, "go": plainAveraged{o}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				rule.step(c, gradient[rng.IntN(n):][:n], gradient, &pace{unit: 1, norm: 1})
+			}
+		})
 	}
 }
 

@@ -78,13 +78,14 @@ func (m Moments) scale(centred bool) Scale {
 type Sample struct{ Inside, Outside Moments }
 
 // sampleRows is how many rows of a batch are looked at to keep scales current.
-const sampleRows = 32
+// A table of very many columns spends no more than sampleValues on that.
+const sampleRows, sampleValues = 32, 8192
 
 // sample sums up a column of a matrix with so many columns, passing over absent
 // values and rows of weight 0. It reads evenly spaced rows, or all of them if
 // the column has yet to vary, so that a rare flag is noticed.
 func sample(values []float64, columns int, weights []float64, s Scale) Sample {
-	step, edge := 1+(len(weights)-1)/sampleRows, reach*s.Spread
+	step, edge := 1+(len(weights)-1)/min(sampleRows, max(sampleValues/columns, 8)), reach*s.Spread
 	if s.Spread == 0 {
 		step, edge = 1, math.Inf(1)
 	}
