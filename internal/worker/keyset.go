@@ -2,6 +2,7 @@ package worker
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/freshet/freshet/internal/bulk"
 	"github.com/freshet/freshet/internal/kernel"
@@ -26,6 +27,16 @@ func newKeySet(keyBits int) keySet {
 // index returns the distinct keys in ascending order, in the memory of dst, and
 // replaces each of keys by its place among them.
 func (s *keySet) index(dst, keys []uint32) []uint32 {
+	if len(keys) < len(s.used)/64 { // even the summary is long beside so few
+		dst = append(dst[:0], keys...)
+		slices.Sort(dst)
+		dst = slices.Compact(dst)
+		for i, key := range keys {
+			place, _ := slices.BinarySearch(dst, key)
+			keys[i] = uint32(place)
+		}
+		return dst
+	}
 	var distinct uint32
 	if len(keys) > len(s.present)/8 {
 		distinct = s.countMany(keys)

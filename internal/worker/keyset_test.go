@@ -8,7 +8,7 @@ import (
 
 func TestKeySetAgreesWithSorting(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for _, bits := range []int{8, 13, 18} {
+	for _, bits := range []int{8, 13, 18, 23} {
 		set := newKeySet(bits)
 		var distinct []uint32
 		for range 200 { // few and many in turn, as each leaves the set its own way

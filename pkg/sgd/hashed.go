@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/freshet/freshet/internal/bulk"
-	"github.com/freshet/freshet/internal/kernel"
 )
 
 // A hashedBlock holds, in float32, an entry for each key that has been pulled.
@@ -19,7 +18,7 @@ import (
 type hashedBlock struct {
 	keys    []uint32  // by slot
 	entries []float32 // by slot
-	slots   []uint32  // slot+1 by key − first; built on first use
+	index   slotIndex // built on first use
 }
 
 // runWeights is how many weights an optimizer is handed at once.
@@ -37,19 +36,14 @@ func (t *Table) entry(slot uint32) []float32 {
 // locate sets dst to the slots of keys, and makes entries for new ones.
 func (t *Table) locate(dst, keys []uint32) {
 	h := &t.hashed
-	if h.slots == nil {
-		h.slots = bulk.Large[uint32](int(t.end - t.first))
-		for slot, key := range h.keys {
-			h.slots[key-t.first] = uint32(slot) + 1
-		}
-	}
-	kernel.Lookup(dst, h.slots, keys, t.first)
 	known := len(h.keys)
+	h.index.fit(h.keys, t.first, t.end)
+	h.index.find(dst, keys)
 	for i, slot := range dst {
-		if slot == math.MaxUint32 {
+		if slot == noSlot {
 			dst[i] = uint32(len(h.keys))
 			h.keys = append(h.keys, keys[i])
-			h.slots[keys[i]-t.first] = dst[i] + 1
+			h.index.set(keys[i], dst[i])
 		}
 	}
 	t.extend(known)

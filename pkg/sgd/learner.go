@@ -112,16 +112,17 @@ func (l *Learner) predict(features []Feature) []float64 {
 
 // peek is a pull that adds nothing to the table: a key not in use has no weight.
 func (t *Table) peek(p *Params, m *Marks, keys []uint32) {
-	t.locate(nil, nil) // builds the index
+	index := &t.hashed.index
+	index.fit(t.hashed.keys, t.first, t.end)
 	p.Shape, m.slots = t.shape, m.slots[:0]
 	for _, key := range keys {
-		if slot := t.hashed.slots[key-t.first]; slot > 0 {
-			m.slots = append(m.slots, slot-1)
+		if slot := index.get(key); slot != noSlot {
+			m.slots = append(m.slots, slot)
 		}
 	}
 	t.read(p, m)
 	for i, key := range keys {
-		if t.hashed.slots[key-t.first] == 0 {
+		if index.get(key) == noSlot {
 			for range t.width {
 				p.Hashed = slices.Insert(p.Hashed, i*t.width, 0)
 			}
