@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"freshet": ma
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"replace": replace, "utf16": utf16},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"replace": replace, "utf16": utf16, "rows": rows},
 	})
 }
 
@@ -37,6 +37,18 @@ func utf16(ts *testscript.TestScript, _ bool, args []string) {
 	text, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(ts.ReadFile(args[0]))
 	ts.Check(err)
 	write(ts, args[1], text)
+}
+
+// rows FILE HEADER N ROW LAST... writes a table of N rows, and then the LAST ones.
+// In a ROW, # stands for its number and % for 0 and 1 by turns.
+func rows(ts *testscript.TestScript, _ bool, args []string) {
+	n, err := strconv.Atoi(args[2])
+	ts.Check(err)
+	lines := []string{args[1]}
+	for i := range n {
+		lines = append(lines, strings.ReplaceAll(strings.ReplaceAll(args[3], "#", strconv.Itoa(i)), "%", strconv.Itoa(i%2)))
+	}
+	write(ts, args[0], strings.Join(append(lines, args[4:]...), "\n"))
 }
 
 func write(ts *testscript.TestScript, name, text string) {

@@ -182,9 +182,11 @@ func loadBenchRows(ctx context.Context, c *cli.Command, plan *bench.Plan) (gener
 	}
 	defer r.Close()
 	defer tellNotes(c, r)
-	if plan.Schema, err = examine(ctx, c, r, s); err != nil {
+	report, err := examine(ctx, c, r, s)
+	if err != nil {
 		return nil, err
 	}
+	plan.Schema = report.Schema
 	if plan.Rows, err = bench.Load(r, c.Int("rows")); err == nil && plan.Rows.More {
 		tell(c, "note: using the first %s rows; --rows takes more", count(c.Int("rows")))
 	}

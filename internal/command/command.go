@@ -121,6 +121,11 @@ func tell(c *cli.Command, format string, args ...any) {
 	fmt.Fprintln(c.Root().ErrWriter, printable(fmt.Sprintf(format, args...)))
 }
 
+// warner returns a function that warns the person watching.
+func warner(c *cli.Command) func(warning string) {
+	return func(warning string) { tell(c, "warning: %s", warning) }
+}
+
 // printable keeps text from users' data from steering a terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -11,7 +11,9 @@ import (
 
 	"github.com/freshet/freshet/internal/catalog"
 	"github.com/freshet/freshet/internal/cluster"
+	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/internal/input"
+	"github.com/freshet/freshet/internal/inspect"
 	"github.com/freshet/freshet/internal/model"
 	"github.com/freshet/freshet/internal/spec"
 )
@@ -87,12 +89,7 @@ func planModel(ctx context.Context, c *cli.Command) (s spec.Spec, seed cluster.S
 	case from != "" && sample != "":
 		err = errors.New("--from settles the loss and the columns' types, so leave out --sample")
 	case sample != "":
-		var r *input.Reader
-		if r, err = input.Open(ctx, sample, fileOptions(c, s)); err == nil {
-			defer r.Close()
-			tellNotes(c, r)
-			seed.Schema, err = examine(ctx, c, r, &s)
-		}
+		seed.Schema, err = examineSample(ctx, c, sample, &s)
 	case s.Learning.Loss == "":
 		err = errors.New("a stream's first rows cannot show what to learn: give --loss NAME, or --sample FILE to infer it")
 	default:
@@ -101,6 +98,20 @@ func planModel(ctx context.Context, c *cli.Command) (s spec.Spec, seed cluster.S
 		}
 	}
 	return s, seed, err
+}
+
+func examineSample(ctx context.Context, c *cli.Command, path string, s *spec.Spec) (feature.Schema, error) {
+	r, err := input.Open(ctx, path, fileOptions(c, *s))
+	if err != nil {
+		return feature.Schema{}, err
+	}
+	defer r.Close()
+	tellNotes(c, r)
+	report, err := examine(ctx, c, r, s)
+	if warning := inspect.Collisions(float64(report.Names), s.Features.Bits); warning != "" {
+		tell(c, "warning: %s", warning)
+	}
+	return report.Schema, err
 }
 
 func applyLogSettings(c *cli.Command, s *spec.Spec) (err error) {

@@ -19,6 +19,7 @@ type fileFeed struct {
 	read    input.Options
 	send    producer.Options
 	first   *input.Reader // already open, since it was sampled
+	names   uint64        // of the hashed features in that sample
 
 	opened  atomic.Int64
 	current atomic.Pointer[input.Reader]

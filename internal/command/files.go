@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/internal/input"
 	"github.com/freshet/freshet/internal/inspect"
 	"github.com/freshet/freshet/internal/spec"
@@ -56,16 +55,16 @@ func tellNotes(c *cli.Command, r *input.Reader) {
 	}
 }
 
-// examine completes a new model's spec from the start of a file, says what it
-// inferred and what looks wrong, and returns the schema to start from.
-func examine(ctx context.Context, c *cli.Command, r *input.Reader, s *spec.Spec) (feature.Schema, error) {
+// examine completes a new model's spec from the start of a file, and says what it
+// inferred and what looks wrong.
+func examine(ctx context.Context, c *cli.Command, r *input.Reader, s *spec.Spec) (inspect.Report, error) {
 	s.Features.Bits = cmp.Or(s.Features.Bits, spec.DefaultBits)
 	if s.Learning.Loss != "" && !slices.Contains(sgd.Losses(), s.Learning.Loss) {
-		return feature.Schema{}, s.Learning.Validate()
+		return inspect.Report{}, s.Learning.Validate()
 	}
 	report, err := inspect.Input(ctx, r, s.Features, s.Learning.Loss)
 	if err != nil {
-		return feature.Schema{}, err
+		return report, err
 	}
 	if s.Learning.Loss == "" {
 		tell(c, "%s", report.Why)
@@ -75,5 +74,5 @@ func examine(ctx context.Context, c *cli.Command, r *input.Reader, s *spec.Spec)
 	}
 	s.Features, s.Learning.Loss = report.Settings, report.Loss
 	s.Header, s.NoHeader = r.Layout().Columns, c.Bool("no-header")
-	return report.Schema, s.Complete()
+	return report, s.Complete()
 }

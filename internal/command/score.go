@@ -48,7 +48,7 @@ func (s *scoring) run(ctx context.Context, c *cli.Command, path string, use func
 	if err != nil {
 		return err
 	}
-	extractor := feature.NewExtractor(s.model.Spec.Features, s.model.Schema, nil)
+	extractor := feature.NewExtractor(s.model.Spec.Features, s.model.Schema, nil).WarnOfNaN(warner(c))
 	if s.labels {
 		extractor.RequireLabels()
 	}

@@ -56,7 +56,7 @@ func runSolve(ctx context.Context, c *cli.Command) error {
 			}
 		},
 	}
-	set, err := gather(ctx, c, &solver)
+	set, names, err := gather(ctx, c, &solver)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func runSolve(ctx context.Context, c *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	warnOfCollisions(c, m)
+	warnOfCollisions(c, m, names)
 	if !at.Converged {
 		tell(c, "warning: %s stopped short of the minimum, with a gradient of %.2g; "+
 			"more --iterations, a larger --l2 or another --method would get closer", solver.Method, at.Gradient)
@@ -92,49 +92,49 @@ func runSolve(ctx context.Context, c *cli.Command) error {
 }
 
 // gather checks all that can be checked from the start of the first file, and
-// then reads them all.
-func gather(ctx context.Context, c *cli.Command, solver *sgd.Solver) (*solve.Set, error) {
+// then reads them all. It also returns the names counted in that start.
+func gather(ctx context.Context, c *cli.Command, solver *sgd.Solver) (set *solve.Set, names uint64, err error) {
 	paths, err := arguments(c, 1, -1)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	memory := c.Int("memory")
 	if memory < 1 || memory > solve.MostMemory>>20 || solver.Iterations < 1 {
-		return nil, fmt.Errorf("--iterations must be at least 1, and --memory from 1 to %d", solve.MostMemory>>20)
+		return nil, 0, fmt.Errorf("--iterations must be at least 1, and --memory from 1 to %d", solve.MostMemory>>20)
 	}
 	var s spec.Spec
 	if err := cmp.Or(checkRunFiles(c, paths), applySettings(c, &s, false)); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if solver.Method == "gd" {
 		solver.Step, s.Learning.Rate = s.Learning.Rate, 0
 	}
 	first, err := input.Open(ctx, paths[0], fileOptions(c, s))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer first.Close()
 	tellNotes(c, first)
-	schema, err := examine(ctx, c, first, &s)
+	report, err := examine(ctx, c, first, &s)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	likely := *solver
 	likely.Method = cmp.Or(likely.Method, solve.Method(s.Learning, 0))
 	if err := likely.Validate(s.Learning); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 
 	rejects, err := newRejectLog(c, c.String("rejects"))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	set := solve.NewSet(s, schema, int64(memory)<<20)
+	set = solve.NewSet(s, report.Schema, int64(memory)<<20, warner(c))
 	for i, path := range paths {
 		r := first
 		if i > 0 {
 			if r, err = input.Open(ctx, path, fileOptions(c, s)); err != nil {
-				return nil, err
+				return nil, 0, err
 			}
 		}
 		err = set.Read(r, rejects.add)
@@ -142,16 +142,16 @@ func gather(ctx context.Context, c *cli.Command, solver *sgd.Solver) (*solve.Set
 			err = errors.Join(err, r.Close())
 		}
 		if errors.Is(err, solve.ErrTooLarge) {
-			return nil, fmt.Errorf("%w: raise --memory from %d MiB, or use freshet train, which streams", err, memory)
+			return nil, 0, fmt.Errorf("%w: raise --memory from %d MiB, or use freshet train, which streams", err, memory)
 		}
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
 	if err := rejects.close(set.Good); err != nil || set.Good > 0 {
-		return set, err
+		return set, report.Names, err
 	}
-	return nil, errors.New("there were no rows to learn from")
+	return nil, 0, errors.New("there were no rows to learn from")
 }
 
 type solveSummary struct {

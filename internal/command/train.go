@@ -58,7 +58,7 @@ func runTrain(ctx context.Context, c *cli.Command) error {
 	var end train.Point
 	var curve bench.Curve
 	table := newProgressTable(c.Root().ErrWriter)
-	job.Reject = rejects.add
+	job.Reject, job.NaN = rejects.add, warner(c)
 	job.Watch = func(p train.Point) {
 		end = p
 		curve.Add(&p.Tally, p.Elapsed)
@@ -75,7 +75,7 @@ func runTrain(ctx context.Context, c *cli.Command) error {
 	if end.Learned == 0 {
 		return errors.New("there were no rows to learn from")
 	}
-	warnOfCollisions(c, m)
+	warnOfCollisions(c, m, feed.names)
 
 	summary := newTrainSummary(m, end, ctx.Err() != nil)
 	if summary.Model = c.String("save"); summary.Model != "" {
@@ -127,7 +127,9 @@ func planTraining(ctx context.Context, c *cli.Command) (job train.Job, feed *fil
 	}
 	tellNotes(c, feed.first)
 	if job.Resume == nil {
-		job.Schema, err = examine(ctx, c, feed.first, &job.Spec)
+		var report inspect.Report
+		report, err = examine(ctx, c, feed.first, &job.Spec)
+		job.Schema, feed.names = report.Schema, report.Names
 	} else {
 		err = job.Spec.Complete()
 	}
@@ -169,13 +171,15 @@ func checkRunFiles(c *cli.Command, paths []string) error {
 }
 
 // warnOfCollisions estimates the number of features from how many keys they
-// fill: n features leave a share exp(−n/size) of the keys unused.
-func warnOfCollisions(c *cli.Command, m *model.Model) {
+// fill: n features leave a share exp(−n/size) of the keys unused. A full
+// table hides how many more there are, and then a sample's count may be higher.
+func warnOfCollisions(c *cli.Command, m *model.Model, sampled uint64) {
 	size, used := math.Ldexp(1, m.Spec.Features.Bits), 0.0
 	for _, s := range m.Shards {
 		used += float64(s.Progress().Keys)
 	}
-	if warning := inspect.Collisions(-size*math.Log(max(size-used, 0.5)/size), m.Spec.Features.Bits); warning != "" {
+	names := max(-size*math.Log(max(size-used, 0.5)/size), float64(sampled))
+	if warning := inspect.Collisions(names, m.Spec.Features.Bits); warning != "" {
 		tell(c, "warning: %s", warning)
 	}
 }

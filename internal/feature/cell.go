@@ -36,8 +36,8 @@ func (e *Extractor) cell(c *column, cell []byte, from origin) {
 		return
 	}
 	if cell = format.Trim(cell); format.IsMissing(cell) {
-		if format.IsNaN(cell) {
-			e.dst.NaNs++
+		if e.onNaN != nil && format.IsNaN(cell) {
+			e.tellNaN(c.name)
 		}
 		return
 	}

@@ -17,6 +17,7 @@ type Extractor struct {
 	mask       uint32
 	roles      map[string]role // by folded name
 	needLabels bool
+	onNaN      func(warning string) // nil once it has been called
 
 	// The schema and what follows from it, each built when first needed.
 	schema  Schema
@@ -64,6 +65,13 @@ func NewExtractor(s Settings, schema Schema, store SchemaStore) *Extractor {
 // or weight is unusable, as in training. It returns e.
 func (e *Extractor) RequireLabels() *Extractor {
 	e.needLabels = true
+	return e
+}
+
+// WarnOfNaN has e call warn at the first cell that it reads as absent for saying
+// NaN, which is often a sign of failed arithmetic. It returns e.
+func (e *Extractor) WarnOfNaN(warn func(warning string)) *Extractor {
+	e.onNaN = warn
 	return e
 }
 

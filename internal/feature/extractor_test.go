@@ -102,7 +102,7 @@ func TestTheStoreIsAskedOnlyForNews(t *testing.T) {
 func TestPlaces(t *testing.T) {
 	rows := extract(t, trainer(Settings{}), csvBlock("y,c,n\n1,\"a\nb\",NaN\r\n\r\nx,c,1\r\n"))
 	want := []Reject{{1, "in", 5, causeBadLabel, `the label is "x", but this loss needs a number`, "x,c,1"}}
-	if got := fmt.Sprint(rows.Lines, rows.Offsets, rows.NaNs); got != "[2 5] [0 15] 1" || !slices.Equal(rows.Rejects, want) {
+	if got := fmt.Sprint(rows.Lines, rows.Offsets); got != "[2 5] [0 15]" || !slices.Equal(rows.Rejects, want) {
 		t.Errorf("got %s and %#v", got, rows.Rejects)
 	}
 }

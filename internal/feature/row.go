@@ -126,6 +126,12 @@ func (e *Extractor) emit(t term) {
 	}
 }
 
+func (e *Extractor) tellNaN(name string) {
+	line := e.block.Line + int64(bytes.Count(e.block.Data[:e.row.offset], []byte{'\n'}))
+	e.onNaN(fmt.Sprintf("%s:%d: %s is NaN; this and any other such cells are read as absent", e.block.Source, line, quote([]byte(name))))
+	e.onNaN = nil
+}
+
 func inRange(x float64) bool { return math.Abs(x) <= MaxMagnitude }
 
 func (e *Extractor) rejectRange(name string, cell []byte) {

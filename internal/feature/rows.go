@@ -32,10 +32,6 @@ type Rows struct {
 	Values []float32
 
 	Rejects []Reject // in row order
-
-	// NaNs counts the cells that Extract read as absent because they said NaN.
-	// Append does not carry it over.
-	NaNs int
 }
 
 // A Reject is a record that cannot be learned.

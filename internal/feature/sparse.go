@@ -187,7 +187,9 @@ func (e *Extractor) sparseValue(name, value []byte) float64 {
 	case ok && inRange(x):
 		return x
 	case format.IsNaN(value):
-		e.dst.NaNs++
+		if e.onNaN != nil {
+			e.tellNaN(string(name))
+		}
 	case ok:
 		e.rejectRange(string(name), value)
 	case len(value) == 0:

@@ -3,17 +3,16 @@ package inspect
 import (
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/internal/input"
 )
 
-// A Census is a Report whose Columns and counts cover a whole file.
+// A Census is a Report with columns and counts that cover a whole file.
 type Census struct {
 	Report
+	Columns        []Column // nil for LIBSVM and VW text
 	Rows, Rejected int64
-	Names          uint64 // of hashed features, estimated
 }
 
 // Survey reads all of r as training would, in bounded memory, and passes each
@@ -34,7 +33,8 @@ func Survey(r *input.Reader, s feature.Settings, loss string, reject func(featur
 	if !e.unlabelled {
 		store = feature.NewLocalSchema(report.Schema)
 	}
-	extractor := feature.NewExtractor(widened(report.Settings), report.Schema, store)
+	extractor := feature.NewExtractor(widened(report.Settings), report.Schema, store).
+		WarnOfNaN(func(warning string) { census.warn("%s", warning) })
 	for rows := &e.rows; ; {
 		b, err := r.Next(256 << 10)
 		if errors.Is(err, io.EOF) {
@@ -59,7 +59,6 @@ func Survey(r *input.Reader, s feature.Settings, loss string, reject func(featur
 
 	census.Schema, census.Names = extractor.Schema(), names.count()
 	census.Columns = profile.columns(report.Settings, census.Schema)
-	census.Warnings = slices.DeleteFunc(census.Warnings, func(w string) bool { return w == e.crowding })
 	census.warn("%s", Collisions(float64(census.Names), report.Settings.Bits))
 	return census, nil
 }

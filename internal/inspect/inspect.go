@@ -25,7 +25,10 @@ type Report struct {
 	Loss     string           // as given, or inferred
 	Why      string           // a sentence on an inferred loss
 	Warnings []string
-	Columns  []Column // nil for LIBSVM and VW text
+
+	// Names estimates the number of hashed features, or is 0 if they cannot crowd
+	// the table. The caller warns of Collisions, once it has seen all that it will.
+	Names uint64
 }
 
 func (r *Report) warn(format string, args ...any) {
@@ -62,7 +65,6 @@ type examination struct {
 	fileRows   int64        // 0 if unknown
 	rows       feature.Rows // the sample, as it would be learned
 	profile    *profile
-	crowding   string // the warning of collisions
 }
 
 func (e *examination) run() (Report, error) {
@@ -86,12 +88,7 @@ func (e *examination) run() (Report, error) {
 	if err := e.extract(); err != nil {
 		return Report{}, err
 	}
-	e.Columns = e.profile.columns(e.Settings, e.Schema)
-
 	e.warnOfTypes()
-	if e.rows.NaNs > 0 {
-		e.warn("cells that say NaN are read as absent; the first %d rows have %d", e.rows.Len(), e.rows.NaNs)
-	}
 	e.warnOfSpellings()
 	e.warnOfCodes()
 	if !e.unlabelled {
@@ -101,8 +98,7 @@ func (e *examination) run() (Report, error) {
 	if len(e.rows.Keys) > 1<<e.Settings.Bits/maxLoad {
 		names := newDistinct()
 		names.addKeys(e.rows.Keys)
-		e.crowding = Collisions(float64(names.count()), e.Settings.Bits)
-		e.warn("%s", e.crowding)
+		e.Names = names.count()
 	}
 	return e.Report, nil
 }

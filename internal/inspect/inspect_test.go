@@ -162,6 +162,7 @@ func TestWarnings(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			r.warn("%s", Collisions(float64(r.Names), r.Settings.Bits))
 			wantWarnings(t, r.Warnings, c.want...)
 		})
 	}

@@ -41,10 +41,11 @@ type Set struct {
 }
 
 // NewSet returns a set with no rows, which may use about so many bytes to hold and fit them.
-func NewSet(s spec.Spec, schema feature.Schema, memory int64) *Set {
+// It calls warn if any cell says NaN.
+func NewSet(s spec.Spec, schema feature.Schema, memory int64, warn func(string)) *Set {
 	return &Set{
 		spec: s, memory: min(memory, MostMemory), named: map[uint32]bool{},
-		extractor: feature.NewExtractor(s.Features, schema, feature.NewLocalSchema(schema)),
+		extractor: feature.NewExtractor(s.Features, schema, feature.NewLocalSchema(schema)).WarnOfNaN(warn),
 	}
 }
 

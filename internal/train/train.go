@@ -32,6 +32,7 @@ type Job struct {
 
 	// These are optional, and are never called at the same time.
 	Reject func(feature.Reject) // once for each bad row
+	NaN    func(warning string) // once, if any cell says NaN
 	Watch  func(Point)          // as learning goes on; see curve
 }
 
@@ -130,7 +131,7 @@ func (r *run) work(ctx context.Context, transport Transport, partition int) erro
 	}
 	c := worker.Config{
 		Spec: r.Spec, Partition: partition, Source: haltingSource{source, r.life}, Shards: &watched{Shards: shards, run: r},
-		Extractor: feature.NewExtractor(r.Spec.Features, r.Schema, r.schema),
+		Extractor: feature.NewExtractor(r.Spec.Features, r.Schema, r.schema).WarnOfNaN(r.warnOfNaN),
 		Reject: func(at shard.Position, reject feature.Reject) error {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -149,6 +150,15 @@ func (r *run) work(ctx context.Context, transport Transport, partition int) erro
 		return err
 	}
 	return loop.Run(ctx)
+}
+
+func (r *run) warnOfNaN(warning string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.NaN != nil {
+		r.NaN(warning)
+		r.NaN = nil
+	}
 }
 
 // note takes in a batch that was pushed.

@@ -138,8 +138,9 @@ func (j *job) learn(ctx context.Context) error {
 	began := time.Now()
 	loop, err := worker.New(worker.Config{
 		Spec: m.Spec, Partition: j.partition, Source: endingSource{source, ctx}, Shards: meter(shards, m.Name, m.Spec.Shards),
-		Extractor: feature.NewExtractor(m.Spec.Features, schema, state.SchemaStore(draining, j.log)),
-		Reject:    j.rejecter(),
+		Extractor: feature.NewExtractor(m.Spec.Features, schema, state.SchemaStore(draining, j.log)).
+			WarnOfNaN(func(first string) { j.log.Warn("a cell is not a number", zap.String("first", first)) }),
+		Reject: j.rejecter(),
 		Waiting: func(err error) {
 			if ctx.Err() != nil {
 				abort()
