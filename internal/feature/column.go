@@ -101,6 +101,9 @@ type column struct {
 
 	name, key string // as first spelled, and folded
 	role
+
+	sample    *Sample // in the news of one reading
+	sampledIn uint64
 }
 
 func (e *Extractor) newColumn(name string, parent role, jsonKey bool) column {
@@ -149,7 +152,10 @@ type columnNews struct {
 }
 
 func (e *Extractor) sampleOf(c *column) *Sample {
-	return &e.news.columns.get(c.key, columnNews{column: c}).sample
+	if c.sampledIn != e.readings {
+		c.sample, c.sampledIn = &e.news.columns.get(c.key, columnNews{column: c}).sample, e.readings
+	}
+	return c.sample
 }
 
 // addColumns decides the columns that no other reader has decided meanwhile.

@@ -31,6 +31,7 @@ type Extractor struct {
 	// What the block holds that the schema has no answer for yet.
 	learning bool
 	news     news
+	readings uint64 // of blocks, so far
 
 	block   format.Block
 	refusal string // if set, the reason to reject every row of the block
@@ -95,6 +96,9 @@ func (e *Extractor) Extract(dst *Rows, b format.Block) error {
 		return fmt.Errorf("extend the schema: %w", err)
 	}
 	e.adopt(schema)
+	if cells := dst.Len() * len(schema.Numbers); cells <= MaxBlockCells {
+		dst.Numbers = slices.Grow(dst.Numbers[:0], cells)
+	}
 	e.read(dst, b, false)
 	return nil
 }
@@ -140,6 +144,7 @@ func (e *Extractor) readRows(dst *Rows, b format.Block, columns int, learning bo
 		e.absent = slices.Repeat([]float64{math.NaN()}, dst.Columns)
 	}
 	e.dst, e.block, e.learning = dst, b, learning
+	e.readings++
 	switch b.Layout.Kind {
 	case format.CSV:
 		e.readCSV()

@@ -29,10 +29,13 @@ const (
 	otherRun runKind = iota
 	numberRun
 	categoryRun
+	undecidedRun
 )
 
 func (c *column) runKind() runKind {
 	switch {
+	case c.reading == undecided:
+		return undecidedRun
 	case len(c.operands) > 0:
 		return otherRun
 	case c.reading == asNumber:
@@ -77,6 +80,8 @@ func (e *Extractor) readPlanned(p *plan, cells *format.Spans) {
 			e.readNumbers(p, cells, r)
 		case categoryRun:
 			e.readCategories(p, cells, r)
+		case undecidedRun:
+			e.readUndecided(p, cells, r)
 		default:
 			for i := r.from; i < r.to; i++ {
 				e.plannedCell(p, cells, i)
@@ -91,6 +96,15 @@ func (e *Extractor) plannedCell(p *plan, cells *format.Spans, i int) {
 		e.cell(p.columns[i], cells.At(i), quoted)
 	case p.shape == nil || p.shape.Present(i):
 		e.cell(p.columns[i], cells.At(i), bare)
+	}
+}
+
+func (e *Extractor) readUndecided(p *plan, cells *format.Spans, r run) {
+	decimalComma := e.block.Layout.DecimalComma
+	for i := r.from; i < r.to; i++ {
+		if c := p.columns[i]; p.shape != nil || c.sampledIn != e.readings || !c.sample.addPlain(cells.At(i), decimalComma) {
+			e.plannedCell(p, cells, i)
+		}
 	}
 }
 

@@ -28,6 +28,35 @@ type Sample struct {
 
 // Add records a CSV cell, or a JSON number or boolean.
 func (s *Sample) Add(cell []byte, decimalComma bool) {
+	if !s.addPlain(cell, decimalComma) {
+		s.addAny(cell, decimalComma)
+	}
+}
+
+// addPlain is addAny for short runs of digits with at most one point among them,
+// which are most of a wide table. It reports false for anything else.
+func (s *Sample) addPlain(cell []byte, decimalComma bool) bool {
+	points := 0
+	for _, c := range cell {
+		if c-'0' > 9 {
+			if c != '.' || decimalComma {
+				return false
+			}
+			points++
+		}
+	}
+	if points > 1 || len(cell) == points || len(cell) > 32 {
+		return false
+	}
+	if s.values++; s.values == 1 {
+		s.width = len(cell)
+	}
+	s.notHex = s.notHex || len(cell) != s.width || points > 0
+	s.numbers, s.finite, s.fractions = s.numbers+1, s.finite+1, s.fractions+points
+	return true
+}
+
+func (s *Sample) addAny(cell []byte, decimalComma bool) {
 	if cell = format.Trim(cell); format.IsMissing(cell) {
 		return
 	}

@@ -143,9 +143,11 @@ func (t *table) hasDecimalCommas() bool {
 }
 
 func isNumber(cell string) bool {
-	_, point := format.ParseNumber([]byte(cell), false)
-	_, comma := format.ParseNumber([]byte(cell), true)
-	return cell != "" && (point || comma)
+	_, ok := format.ParseNumber([]byte(cell), false)
+	if !ok {
+		_, ok = format.ParseNumber([]byte(cell), true)
+	}
+	return ok
 }
 
 // hasStrayQuotes reports whether the file was written with no quoting, as

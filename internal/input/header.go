@@ -49,6 +49,9 @@ func (t *table) named(o Options) int {
 		if (len(found) > most || replacesComment) && t.spans(r) {
 			best, most = i, len(found)
 		}
+		if most == len(known) && !strings.HasPrefix(t.rows[best].cells[0], commentMark) {
+			break
+		}
 	}
 	return best
 }
@@ -84,26 +87,31 @@ func (t *table) compare(i int) (values, words int) {
 		return 0, 0
 	}
 	for column, cell := range r.cells {
-		var numbers, others int
-		for _, b := range below[:min(len(below), 30)] {
-			if len(b.cells) != t.width || format.IsMissing([]byte(b.cells[column])) {
-				continue
-			}
-			if isNumber(b.cells[column]) {
-				numbers++
-			} else {
-				others++
-			}
-		}
 		switch {
 		case format.IsMissing([]byte(cell)):
 		case isNumber(cell):
 			values++
-		case numbers > 2*others:
+		case t.holdsNumbers(below[:min(len(below), 30)], column):
 			words++
 		}
 	}
 	return values, words
+}
+
+// holdsNumbers reports whether over two thirds of a column's values are numbers.
+func (t *table) holdsNumbers(rows []row, column int) bool {
+	var numbers, others int
+	for _, r := range rows {
+		if len(r.cells) != t.width || format.IsMissing([]byte(r.cells[column])) {
+			continue
+		}
+		if isNumber(r.cells[column]) {
+			numbers++
+		} else {
+			others++
+		}
+	}
+	return numbers > 2*others
 }
 
 // isData reports whether row i is like the rows below it: it has numbers

@@ -28,7 +28,7 @@ func Survey(r *input.Reader, s feature.Settings, loss string, reject func(featur
 		return Census{}, err
 	}
 
-	census, profile, names := Census{Report: report}, newProfile(r.Layout()), newDistinct()
+	census, profile, names := Census{Report: report}, newProfile(r.Layout(), true), newDistinct()
 	var store feature.SchemaStore
 	if !e.unlabelled {
 		store = feature.NewLocalSchema(report.Schema)

@@ -22,6 +22,11 @@ var codeName = regexp.MustCompile(`(^|[^\pL])(?i:id|code|zip|zipcode|postcode|sk
 // rateName matches such as cost_per_hour.
 var rateName = regexp.MustCompile(`(?i)(^|[^\pL])(per|last|next)[^\pL]`)
 
+func isCodeName(name string) bool {
+	numbered := strings.TrimRight(name, "0123456789") != name // as a wide table's are, which spares the search
+	return !numbered && codeName.MatchString(name) && !rateName.MatchString(name)
+}
+
 // tested returns rows spread evenly over the sample, that would be learned.
 func (e *examination) tested() []int {
 	var rows []int
@@ -36,38 +41,76 @@ func (e *examination) tested() []int {
 }
 
 // pairs returns a numeric column and the label, for the rows that have both.
+// They are valid until the next call.
 func (e *examination) pairs(rows []int, slot int) (x, y []float64) {
+	x, y = e.x[:0], e.y[:0]
 	for _, i := range rows {
 		if v := e.rows.Numbers[i*e.rows.Columns+slot]; !math.IsNaN(v) {
 			x, y = append(x, v), append(y, e.rows.Labels[i])
 		}
 	}
+	e.x, e.y = x, y
 	return x, y
+}
+
+// An extent is what the tested rows hold of a numeric column.
+type extent struct {
+	low, high float64
+	count     int
+	fractions bool
+}
+
+// extents goes row by row, as the numbers lie in memory.
+func (e *examination) extents(rows []int) []extent {
+	all := slices.Repeat([]extent{{low: math.Inf(1), high: math.Inf(-1)}}, e.rows.Columns)
+	for _, i := range rows {
+		for slot, v := range e.rows.Numbers[i*len(all):][:len(all)] {
+			if math.IsNaN(v) {
+				continue
+			}
+			x := &all[slot]
+			x.count++
+			if v < x.low {
+				x.low = v
+			}
+			if v > x.high {
+				x.high = v
+			}
+			if v != math.Trunc(v) {
+				x.fractions = true
+			}
+		}
+	}
+	return all
 }
 
 // warnOfCodes finds whole numbers that name things rather than measure them.
 func (e *examination) warnOfCodes() {
 	var serials, codes []string
 	rows := e.tested()
-	for slot, name := range e.Schema.Numbers {
-		cells := e.profile.byKey[feature.Fold(name)]
-		if cells == nil || declared(e.Settings, name) {
+	for slot, span := range e.extents(rows) {
+		name := e.Schema.Numbers[slot]
+		cells, width := e.profile.byKey[feature.Fold(name)], span.high-span.low
+		if cells == nil || span.fractions || width < 2 || declared(e.Settings, name) {
+			continue
+		}
+		named := isCodeName(name)
+		looksCoded := named || 20*cells.zeroPadded > cells.present
+		mayCount := span.count >= 30 && width >= float64(span.count-1) && width < 2*float64(max(e.fileRows, int64(e.rows.Len())))
+		mayBend := width < 64 && !e.unlabelled && e.Settings.Target != feature.Multiclass
+		if !looksCoded && !mayCount && !mayBend {
 			continue
 		}
 		x, y := e.pairs(rows, slot)
-		if slices.ContainsFunc(x, func(v float64) bool { return v != math.Trunc(v) }) {
+		counts := mayCount && slices.IsSorted(x)
+		if !looksCoded && !counts && !mayBend {
 			continue
 		}
-		kinds := len(slices.Compact(slices.Sorted(slices.Values(x))))
-		named := codeName.MatchString(name) && !rateName.MatchString(name)
-		switch unique := kinds == len(x) && kinds >= 30; {
-		case unique && (named || slices.IsSorted(x) && x[kinds-1]-x[0] < 2*float64(max(e.fileRows, int64(e.rows.Len())))):
+		switch kinds := len(slices.Compact(slices.Sorted(slices.Values(x)))); {
+		case kinds == len(x) && kinds >= 30 && (named || counts):
 			serials = append(serials, name)
 		case kinds <= 2:
-		case named, 20*cells.zeroPadded > cells.present:
-			codes = append(codes, name)
-		case e.unlabelled || e.Settings.Target == feature.Multiclass:
-		case slices.Max(x)-slices.Min(x) < 64 && len(x) >= 30*kinds && bend(x, y) > 0.1:
+		case looksCoded, mayBend && len(x) >= 30*kinds && bend(x, y) > 0.1:
 			codes = append(codes, name)
 		}
 	}

@@ -65,6 +65,7 @@ type examination struct {
 	fileRows   int64        // 0 if unknown
 	rows       feature.Rows // the sample, as it would be learned
 	profile    *profile
+	x, y       []float64 // see pairs
 }
 
 func (e *examination) run() (Report, error) {

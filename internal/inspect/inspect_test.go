@@ -197,3 +197,22 @@ func BenchmarkExamine(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkExamineWide(b *testing.B) {
+	header := "y"
+	for i := range 784 {
+		header += fmt.Sprint(",p", i)
+	}
+	sample := open(b, table(header, 500, func(i int, rng *rand.Rand) string {
+		row := fmt.Append(nil, i%10)
+		for range 784 {
+			row = fmt.Append(row, ",", rng.IntN(2)*rng.IntN(256))
+		}
+		return string(row)
+	})).Sample()
+	for b.Loop() {
+		if _, err := Examine(sample, labelY, "softmax"); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -28,7 +27,7 @@ func (e *examination) warnOfLeaks() {
 		leaks = e.exactFit(rows)
 	} else {
 		for slot, name := range e.Schema.Numbers {
-			if separates(e.pairs(rows, slot)) {
+			if e.separates(rows, slot) {
 				leaks = append(leaks, name)
 			}
 		}
@@ -47,27 +46,27 @@ func surprises(y []float64) int {
 	return len(y) - newLabels(y, nil).tally[0].count
 }
 
-// separates reports whether each class has a range of x to itself.
-func separates(x, y []float64) bool {
-	type span struct{ low, high float64 }
-	byClass := map[float64]span{}
-	for i, v := range x {
-		s, seen := byClass[y[i]]
-		if !seen {
-			s = span{v, v}
-		}
-		byClass[y[i]] = span{min(s.low, v), max(s.high, v)}
-	}
+// separates reports whether each class has a range of a numeric column to itself.
+// Most columns fail within a few rows.
+func (e *examination) separates(rows []int, slot int) bool {
+	type span struct{ class, low, high float64 }
 	var spans []span
-	for _, s := range byClass {
-		spans = append(spans, s)
-	}
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.low, b.low) })
-	for i := 1; i < len(spans); i++ {
-		if spans[i].low <= spans[i-1].high {
+	for _, i := range rows {
+		v, class := e.rows.Numbers[i*e.rows.Columns+slot], e.rows.Labels[i]
+		if math.IsNaN(v) {
+			continue
+		}
+		k := slices.IndexFunc(spans, func(s span) bool { return s.class == class })
+		if k < 0 {
+			k, spans = len(spans), append(spans, span{class, v, v})
+		}
+		own := span{class, min(spans[k].low, v), max(spans[k].high, v)}
+		if slices.ContainsFunc(spans, func(s span) bool { return s.class != class && s.low <= own.high && own.low <= s.high }) {
 			return false
 		}
+		spans[k] = own
 	}
+	_, y := e.pairs(rows, slot)
 	return surprises(y) >= minSurprises
 }
 
@@ -131,6 +130,10 @@ func (e *examination) tellingCategories(rows []int) []string {
 		if c.Type == feature.Categorical {
 			records[c.Name] = &record{labels: map[string]float64{}}
 		}
+	}
+
+	if len(records) == 0 {
+		return nil
 	}
 
 	reader, one, read := e.profile.reader, e.sample, 0

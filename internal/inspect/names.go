@@ -16,7 +16,7 @@ func hasColumns(l *format.Layout) bool { return l.Kind == format.CSV || l.Kind =
 
 // checkNames profiles the sample, and checks that each flag names a column of it.
 func (e *examination) checkNames() error {
-	e.profile = newProfile(e.sample.Layout)
+	e.profile = newProfile(e.sample.Layout, false)
 	if !hasColumns(e.sample.Layout) {
 		if e.Settings.Label != "" {
 			return fmt.Errorf("%s is %s text, in which the label comes first: leave out --label, or pass --format csv",
@@ -27,7 +27,7 @@ func (e *examination) checkNames() error {
 	e.profile.add(head(e.sample, profileBytes))
 	err := e.findNames()
 	if err != nil && e.sample.Layout.Kind == format.JSON { // a key may be rare
-		e.profile = newProfile(e.sample.Layout)
+		e.profile = newProfile(e.sample.Layout, false)
 		e.profile.add(e.sample)
 		err = e.findNames()
 	}

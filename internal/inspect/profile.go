@@ -45,20 +45,21 @@ type profile struct {
 	rows   int64
 	fault  *feature.Reject // the first record that could not be split
 	parsed feature.Rows
+	counts bool // it estimates each column's distinct values
 }
 
 type cells struct {
 	name, example string
 	sample        feature.Sample
-	distinct      distinct
+	distinct      distinct // only if the profile counts
 	present       int64
 	zeroPadded    int64           // such as 007
-	values        map[string]bool // the first maxSpellings short ones
+	values        map[string]bool // the first maxSpellings short ones with letters, unless it counts
 }
 
-func newProfile(l *format.Layout) *profile {
+func newProfile(l *format.Layout, counts bool) *profile {
 	s := feature.Settings{Target: feature.Number, Bits: feature.MaxBits}
-	p := &profile{reader: feature.NewExtractor(s, feature.Schema{}, nil), byName: map[string]*cells{}, byKey: map[string]*cells{}}
+	p := &profile{reader: feature.NewExtractor(s, feature.Schema{}, nil), byName: map[string]*cells{}, byKey: map[string]*cells{}, counts: counts}
 	for _, name := range l.Columns {
 		p.column(name)
 	}
@@ -73,7 +74,10 @@ func (p *profile) column(name string) *cells {
 	}
 	key := feature.Fold(name)
 	if c = p.byKey[key]; c == nil {
-		c = &cells{name: name, distinct: newDistinct(), values: map[string]bool{}}
+		c = &cells{name: name, values: map[string]bool{}}
+		if p.counts {
+			c.distinct = newDistinct()
+		}
 		p.byKey[key], p.order = c, append(p.order, c)
 	}
 	p.byName[name] = c
@@ -97,8 +101,9 @@ func (p *profile) add(b format.Block) {
 		if len(cell) > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9' {
 			c.zeroPadded++
 		}
-		c.distinct.Insert(cell)
-		if len(c.values) < maxSpellings && len(cell) <= 64 && !c.values[string(cell)] {
+		if p.counts {
+			c.distinct.Insert(cell)
+		} else if len(c.values) < maxSpellings && len(cell) <= 64 && slices.ContainsFunc(cell, func(c byte) bool { return c > '9' }) && !c.values[string(cell)] {
 			c.values[string(cell)] = true
 		}
 		if quoted {
