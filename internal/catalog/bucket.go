@@ -73,8 +73,13 @@ func (e Entry[T]) Swap(ctx context.Context, revision uint64, value T) (uint64, e
 	} else {
 		revision, err = e.bucket.Update(ctx, e.key, data, revision)
 	}
+	return revision, conflict(err)
+}
+
+// conflict gives the refusals of a compare-and-set one name.
+func conflict(err error) error {
 	if errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
-		return 0, ErrConflict
+		return ErrConflict
 	}
-	return revision, err
+	return err
 }

@@ -4,7 +4,6 @@ package catalog
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +20,7 @@ import (
 
 const (
 	modelsBucket = "freshet_models"
+	modelsPrefix = "$KV." + modelsBucket + "."
 
 	maxConflicts = 1000 // before a compare-and-set is given up
 )
@@ -103,21 +103,30 @@ func (c Catalog) notFound(ctx context.Context, name string) error {
 	return fmt.Errorf("%w %q; the models are: %s", ErrNotFound, name, strings.Join(names, ", "))
 }
 
-// List returns the ready models in order of name.
-func (c Catalog) List(ctx context.Context) ([]Model, error) {
-	stream, err := c.Conn.JS.Stream(ctx, "KV_"+modelsBucket)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+// names returns the catalog's stream and its keys in order, with those of deleted models.
+func (c Catalog) names(ctx context.Context) (stream jetstream.Stream, names []string, err error) {
+	if stream, err = c.Conn.JS.Stream(ctx, "KV_"+modelsBucket); err != nil {
+		return nil, nil, err
 	}
 	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
 	if err != nil {
+		return nil, nil, err
+	}
+	for _, subject := range slices.Sorted(maps.Keys(info.State.Subjects)) {
+		names = append(names, strings.TrimPrefix(subject, modelsPrefix))
+	}
+	return stream, names, nil
+}
+
+// List returns the ready models in order of name.
+func (c Catalog) List(ctx context.Context) ([]Model, error) {
+	_, names, err := c.names(ctx)
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, err
 	}
 	var models []Model
-	for _, subject := range slices.Sorted(maps.Keys(info.State.Subjects)) {
-		_, m, err := c.read(ctx, strings.TrimPrefix(subject, "$KV."+modelsBucket+"."))
+	for _, name := range names {
+		_, m, err := c.read(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -128,73 +137,15 @@ func (c Catalog) List(ctx context.Context) ([]Model, error) {
 	return models, nil
 }
 
-// Resources makes and removes what a model has outside the catalog. Both must
-// be safe to repeat.
-type Resources struct {
-	Make, Remove func(context.Context, Model) error
-}
-
-// Create makes a model, and reports whether it was new. If one of that name has
-// other settings, it fails with the difference.
-func (c Catalog) Create(ctx context.Context, name string, s spec.Spec, r Resources) (m Model, created bool, err error) {
-	if err := CheckName(name); err != nil {
-		return Model{}, false, err
-	}
-	if err := makeBucket(ctx, c.Conn, modelsBucket, s.Replicas); err != nil {
-		return Model{}, false, err
-	}
-	for range maxConflicts {
-		entry, m, err := c.read(ctx, name)
-		if err != nil {
-			return Model{}, false, err
-		}
-		changes := difference(m.Spec, s)
-		same := len(changes) == 0 || len(difference(m.Original, s)) == 0
-		switch {
-		case m.Revision == 0:
-			id := strings.ToLower(rand.Text()[:10])
-			_, err = entry.Swap(ctx, 0, Model{Name: name, ID: id, Phase: Creating, Created: time.Now().UTC(), Spec: s, Original: s})
-		case m.Phase == Ready && same:
-			return m, false, nil
-		case m.Phase == Ready:
-			return Model{}, false, fmt.Errorf("model %s exists with other settings: %s. Choose another name, or run `freshet delete %[1]s` first",
-				name, strings.Join(changes, "; "))
-		case m.Phase == Creating && same:
-			if m, err = c.finish(ctx, entry, m, r); err == nil {
-				return m, true, nil
-			}
-		default: // left by a create or delete that did not finish
-			err = c.remove(ctx, entry, m, r)
-		}
-		if err != nil && !errors.Is(err, ErrConflict) {
-			return Model{}, false, err
-		}
-	}
-	return Model{}, false, ErrConflict
-}
-
-func (c Catalog) finish(ctx context.Context, entry Entry[Model], m Model, r Resources) (Model, error) {
-	err := makeBucket(ctx, c.Conn, stateBucket(m.Name), m.Spec.Replicas)
-	if err == nil {
-		err = r.Make(ctx, m)
-	}
-	if err != nil {
-		if !broker.Unavailable(err) { // give back the storage that it has reserved
-			if undo := c.remove(ctx, entry, m, r); errors.Is(undo, ErrConflict) {
-				return Model{}, undo
-			}
-		}
-		return Model{}, err
-	}
-	m.Phase = Ready
-	m.Revision, err = entry.Swap(ctx, m.Revision, m)
-	return m, err
-}
-
 // Update changes a model's settings. Every role then starts on it afresh, from
 // a checkpoint. change may be called several times.
 func (c Catalog) Update(ctx context.Context, name string, change func(*spec.Spec) error) (Model, error) {
-	return c.amend(ctx, name, func(m *Model) error { return change(&m.Spec) })
+	return c.amend(ctx, name, func(m *Model) error {
+		if err := change(&m.Spec); err != nil {
+			return err
+		}
+		return checkStorable(m.Spec)
+	})
 }
 
 func (c Catalog) amend(ctx context.Context, name string, change func(*Model) error) (Model, error) {
@@ -214,31 +165,4 @@ func (c Catalog) amend(ctx context.Context, name string, change func(*Model) err
 		}
 	}
 	return Model{}, ErrConflict
-}
-
-// Delete removes a model, in whatever phase, with all that it has.
-func (c Catalog) Delete(ctx context.Context, name string, r Resources) error {
-	entry, m, err := c.read(ctx, name)
-	if err != nil {
-		return err
-	}
-	if m.Revision == 0 {
-		return c.notFound(ctx, name)
-	}
-	return c.remove(ctx, entry, m, r)
-}
-
-func (c Catalog) remove(ctx context.Context, entry Entry[Model], m Model, r Resources) error {
-	m.Phase = Deleting
-	revision, err := entry.Swap(ctx, m.Revision, m)
-	if err != nil {
-		return err
-	}
-	if err := r.Remove(ctx, m); err != nil {
-		return err
-	}
-	if err := c.Conn.JS.DeleteKeyValue(ctx, stateBucket(m.Name)); err != nil && !errors.Is(err, jetstream.ErrBucketNotFound) {
-		return err
-	}
-	return entry.bucket.Delete(ctx, m.Name, jetstream.LastRevision(revision))
 }

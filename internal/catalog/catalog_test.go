@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -71,5 +72,50 @@ func TestAnInterruptedCreateIsNotServedAndCanBeFinishedOrReplaced(t *testing.T) 
 		if replaced := again.Batch != 0; err != nil || !created || (m.ID != interrupted) != replaced || (removed == interrupted) != replaced {
 			t.Errorf("%s: began %s, removed %q, made %+v, %v", name, interrupted, removed, m, err)
 		}
+	}
+}
+
+func TestASettingThatIsNotUTF8IsRefused(t *testing.T) {
+	c, latin1 := Catalog{brokertest.Start(t).Connect()}, feature.Settings{Label: "pr\xe9cio"}
+	_, _, creating := c.Create(t.Context(), "m", spec.Spec{Features: latin1}, Resources{nothing, nothing})
+	_, _, err := c.Create(t.Context(), "m", spec.Spec{}, Resources{nothing, nothing})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, updating := c.Update(t.Context(), "m", func(s *spec.Spec) error { s.Features = latin1; return nil })
+	for _, err := range []error{creating, updating} {
+		if want := "features.label is \"pr\ufffdcio\": write it in UTF-8"; fmt.Sprint(err) != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestCreateGivesWayToALiveRival(t *testing.T) {
+	c, made := Catalog{brokertest.Start(t).Connect()}, 0
+	interrupted := func(context.Context, Model) error { return nats.ErrTimeout }
+	rival := func(ctx context.Context, _ Model) error {
+		made++
+		_, _, _ = c.Create(ctx, "m", spec.Spec{Batch: 7}, Resources{interrupted, nothing})
+		return nil
+	}
+	_, _, err := c.Create(t.Context(), "m", spec.Spec{}, Resources{rival, nothing})
+	if made != 2 || !strings.Contains(fmt.Sprint(err), "another process is creating") {
+		t.Errorf("made the model %d times, and got %v", made, err)
+	}
+}
+
+func TestDeletedModelsLeaveNothingInTheCatalog(t *testing.T) {
+	c, r := Catalog{brokertest.Start(t).Connect()}, Resources{nothing, nothing}
+	for _, name := range []string{"kept", "a", "b", "a", "last"} {
+		_, _, err := c.Create(t.Context(), name, spec.Spec{}, r)
+		if err == nil && len(name) == 1 {
+			err = c.Delete(t.Context(), name, r)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, names, err := c.names(t.Context()); !slices.Equal(names, []string{"kept", "last"}) {
+		t.Errorf("the catalog has %q: %v", names, err)
 	}
 }

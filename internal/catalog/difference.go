@@ -16,6 +16,23 @@ func difference(have, want spec.Spec) []string { return compare("%s is %s, not %
 // Changes says what it takes to turn one spec into another, setting by setting.
 func Changes(from, to spec.Spec) []string { return compare("%s from %s to %s", from, to) }
 
+// checkStorable refuses a spec that would not be read back as it is. JSON
+// replaces the bytes of a name that are not UTF-8.
+func checkStorable(s spec.Spec) error {
+	var stored spec.Spec
+	data, err := json.Marshal(s)
+	if err == nil {
+		err = json.Unmarshal(data, &stored)
+	}
+	if err != nil {
+		return err
+	}
+	if changed := compare("%[1]s is %[3]s", s, stored); len(changed) > 0 {
+		return fmt.Errorf("%s: write it in UTF-8", changed[0])
+	}
+	return nil
+}
+
 func compare(wording string, have, want spec.Spec) []string {
 	before, after := settings(have), settings(want)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
