@@ -77,6 +77,29 @@ func TestEachWayOfBeingLetIn(t *testing.T) {
 	}
 }
 
+func TestCredentialsThatCannotWorkAreRefusedUntold(t *testing.T) {
+	key, err := nkeys.CreateUser()
+	must(t, err)
+	seed, _ := key.Seed()
+	const armoured = "-----BEGIN PRIVATE KEY-----\nswordfish"
+	for _, c := range []struct {
+		Options
+		want string
+	}{
+		{Options{Creds: armoured}, "NATS_CREDS holds a secret"},
+		{Options{Creds: "eyJ0.eyJ1.swordfish"}, "NATS_CREDS holds a secret"},
+		{Options{NKey: string(seed) + "\n"}, "NATS_NKEY holds a secret"},
+		{Options{Cert: write(t, nil), Key: armoured}, "NATS_KEY holds a secret"},
+		{Options{JWT: "swordfish"}, "no good seed"},
+		{Options{Creds: write(t, []byte("swordfish"))}, "no good seed"},
+	} {
+		_, err := c.security()
+		if said := fmt.Sprint(err); !strings.Contains(said, c.want) || strings.Contains(said, "swordfish") || strings.Contains(said, string(seed)) {
+			t.Errorf("got %v, want %q and no secret", err, c.want)
+		}
+	}
+}
+
 func TestALateServerIsWaitedFor(t *testing.T) {
 	options := ServerOptions{Listen: ":0", Token: "secret"}
 	s, err := StartServer(options, zap.NewNop())

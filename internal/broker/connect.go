@@ -66,8 +66,7 @@ func Connect(ctx context.Context, o Options, log *zap.Logger) (*Conn, error) {
 
 // passing reports whether a failure to connect may mend by itself.
 func passing(err error) bool {
-	var unverified *tls.CertificateVerificationError
-	if errors.As(err, &unverified) {
+	if _, unverified := errors.AsType[*tls.CertificateVerificationError](err); unverified {
 		return false
 	}
 	for _, final := range []error{

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -53,9 +54,18 @@ func (o Options) redactedURL() (string, error) {
 	return strings.Join(addresses, ","), nil
 }
 
+// secretText matches what key and credentials files hold: armour, a seed or a JWT.
+var secretText = regexp.MustCompile(`-----BEGIN |^\s*S[A-Z2-7]{57}\s*$|^\s*eyJ[\w-]+\.eyJ`)
+
 // security returns the client's options for authentication and TLS. It tries
 // them out, so that a missing file is an error rather than a reason to wait.
 func (o Options) security() ([]nats.Option, error) {
+	// The error for a file that is not there would quote the secret.
+	for variable, path := range map[string]string{"NATS_CREDS": o.Creds, "NATS_NKEY": o.NKey, "NATS_CERT": o.Cert, "NATS_KEY": o.Key} {
+		if secretText.MatchString(path) {
+			return nil, fmt.Errorf("%s holds a secret itself, but must name the file that it is in", variable)
+		}
+	}
 	var options []nats.Option
 	switch {
 	case o.Creds != "":
@@ -65,8 +75,6 @@ func (o Options) security() ([]nats.Option, error) {
 		options = append(options, nats.UserCredentials(o.Creds))
 	case o.JWT != "":
 		options = append(options, nats.UserJWTAndSeed(o.JWT, o.Seed))
-	case strings.HasPrefix(o.NKey, "SU") && len(o.NKey) == 58:
-		return nil, errors.New("NATS_NKEY holds a seed, but must name the file that the seed is in")
 	case o.NKey != "":
 		option, err := nats.NkeyOptionFromSeed(o.NKey)
 		if err != nil {
@@ -97,6 +105,11 @@ func (o Options) security() ([]nats.Option, error) {
 	for _, option := range options {
 		if err := option(&trial); err != nil {
 			return nil, err
+		}
+	}
+	if trial.SignatureCB != nil {
+		if _, err := trial.SignatureCB([]byte("trial")); err != nil {
+			return nil, fmt.Errorf("NATS credentials have no good seed: %w", err)
 		}
 	}
 	return options, nil

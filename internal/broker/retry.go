@@ -23,8 +23,11 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// The server's code for "JetStream system temporarily unavailable", as during an election.
-const codeNoLeader jetstream.ErrorCode = 10008
+// The server's codes for an outage.
+const (
+	codeNoLeader      jetstream.ErrorCode = 10008 // as during an election
+	codeStreamOffline jetstream.ErrorCode = 10118
+)
 
 // ErrUnacknowledged is the only sign that a client gets of a full disk: several
 // writes in a row time out, though reads of the same stream are answered.
@@ -37,9 +40,8 @@ const UnacknowledgedWrites = 2
 // Unavailable reports whether err means only that NATS cannot answer just now.
 // A write that fails so may have been made all the same.
 func Unavailable(err error) bool {
-	if api := (*jetstream.APIError)(nil); errors.As(err, &api) && api.Code != 0 {
-		return api.ErrorCode == codeNoLeader || api.Code == http.StatusTooManyRequests ||
-			api.ErrorCode == 10118 // the stream is offline
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.Code != 0 {
+		return api.ErrorCode == codeNoLeader || api.ErrorCode == codeStreamOffline || api.Code == http.StatusTooManyRequests
 	}
 	for _, outage := range []error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
@@ -49,16 +51,18 @@ func Unavailable(err error) bool {
 			return true
 		}
 	}
-	var socket *net.OpError
-	return errors.As(err, &socket)
+	_, socket := errors.AsType[*net.OpError](err)
+	return socket
 }
 
 // Retry calls try until it ends in anything but an outage, or ctx ends. It
-// must be safe to repeat.
+// must be safe to repeat. It says so if a try fails, or goes on for long.
 func Retry(ctx context.Context, log *zap.Logger, try func() error) error {
 	waiting := NewReminder(log)
 	for {
+		slow := time.AfterFunc(2*RequestTimeout, func() { waiting.Warn("NATS is slow to answer; still working") })
 		err := try()
+		slow.Stop()
 		if err == nil || !Unavailable(err) || ctx.Err() != nil {
 			return err
 		}
