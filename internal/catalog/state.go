@@ -95,5 +95,5 @@ func (m Model) Log(conn *broker.Conn) rowlog.Log {
 
 // Checkpoints returns the store of one of the model's shards.
 func (m Model) Checkpoints(conn *broker.Conn, shard int) checkpoint.Store {
-	return checkpoint.Store{Conn: conn, Model: m.Name, Shard: shard}
+	return checkpoint.Store{Conn: conn, Bucket: fmt.Sprintf("freshet_%s_checkpoints_%d", m.Name, shard)}
 }

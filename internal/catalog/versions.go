@@ -68,7 +68,7 @@ func (s State) Versions() Entry[Versions] { return Entry[Versions]{s.bucket, s.i
 
 // Snapshots returns the store of the model's snapshots.
 func (m Model) Snapshots(conn *broker.Conn) checkpoint.Store {
-	return m.Checkpoints(conn, checkpoint.WholeModels)
+	return checkpoint.Store{Conn: conn, Bucket: "freshet_" + m.Name + "_snapshots"}
 }
 
 // Open reads one of the model's snapshots.

@@ -21,7 +21,7 @@ func must(t *testing.T, err error) {
 }
 
 func newStore(t *testing.T) Store {
-	s := Store{Conn: brokertest.Start(t).Connect(), Model: "m"}
+	s := Store{Conn: brokertest.Start(t).Connect(), Bucket: "b"}
 	must(t, s.Create(t.Context(), 1))
 	return s
 }
@@ -41,7 +41,7 @@ func TestADamagedCheckpointFallsBackLoudly(t *testing.T) {
 	lastChunk := func(t *testing.T, s Store) (jetstream.Stream, *jetstream.RawStreamMsg) {
 		stream, _, err := s.subjects(t.Context())
 		must(t, err)
-		chunk, err := stream.GetLastMsgForSubject(t.Context(), "$O."+s.bucket()+".C.*")
+		chunk, err := stream.GetLastMsgForSubject(t.Context(), "$O."+s.Bucket+".C.*")
 		must(t, err)
 		must(t, stream.DeleteMsg(t.Context(), chunk.Sequence))
 		return stream, chunk
@@ -54,7 +54,7 @@ func TestADamagedCheckpointFallsBackLoudly(t *testing.T) {
 			must(t, err)
 		},
 		"it is deleted": func(t *testing.T, s Store, c Checkpoint) {
-			objects, err := s.Conn.JS.ObjectStore(t.Context(), s.bucket())
+			objects, err := s.Conn.JS.ObjectStore(t.Context(), s.Bucket)
 			must(t, err)
 			must(t, objects.Delete(t.Context(), c.Name))
 		},
@@ -84,7 +84,7 @@ func TestADamagedCheckpointFallsBackLoudly(t *testing.T) {
 func TestSweepRemovesOnlyWhatCameBeforeTheCommit(t *testing.T) {
 	s := newStore(t)
 	save(t, s, 1)
-	_, err := s.Conn.JS.Publish(t.Context(), "$O."+s.bucket()+".C.interrupted", []byte("chunk"))
+	_, err := s.Conn.JS.Publish(t.Context(), "$O."+s.Bucket+".C.interrupted", []byte("chunk"))
 	must(t, err)
 	kept := save(t, s, 2)
 

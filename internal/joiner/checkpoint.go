@@ -17,7 +17,9 @@ import (
 	"github.com/freshet/freshet/internal/relay"
 )
 
-func (l Log) checkpoints() checkpoint.Store { return l.Model.Checkpoints(l.Conn, checkpoint.Join) }
+func (l Log) checkpoints() checkpoint.Store {
+	return checkpoint.Store{Conn: l.Conn, Bucket: "freshet_" + l.Model.Name + "_joins"}
+}
 
 // keptEntry lists the join's checkpoints, newest first. Each is a section with
 // the lanes, and then the join's snapshot; Needs is the next message.

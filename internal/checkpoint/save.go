@@ -1,0 +1,71 @@
+package checkpoint
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	chunkBytes = 256 << 10
+
+	// maxStall is how long a save may stand still.
+	maxStall = 10 * time.Second
+)
+
+// errStalled is an outage, so the save is worth trying again.
+var errStalled = fmt.Errorf("the object store has taken nothing for %v: %w", maxStall, nats.ErrTimeout)
+
+// Save stores what write writes, always under a new name: overwriting an
+// object in a full store destroys the old one.
+func (s Store) Save(ctx context.Context, write func(io.Writer) error) (Checkpoint, error) {
+	objects, err := s.Conn.JS.ObjectStore(ctx, s.Bucket)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	now := time.Now().UTC()
+	meta := jetstream.ObjectMeta{
+		Name: now.Format("20060102T150405Z-") + strings.ToLower(rand.Text()[:8]),
+		Opts: &jetstream.ObjectMetaOptions{ChunkSize: chunkBytes},
+	}
+	// Without a deadline, the object store would allow each chunk only a few seconds.
+	ctx, cancel := context.WithTimeout(ctx, 24*time.Hour)
+	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	stall := time.AfterFunc(maxStall, func() { giveUp(errStalled) })
+	defer stall.Stop()
+
+	r, w := io.Pipe()
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		chunks := bufio.NewWriterSize(w, chunkBytes)
+		w.CloseWithError(cmp.Or(write(chunks), chunks.Flush()))
+	}()
+	info, err := objects.Put(ctx, meta, readerFunc(func(p []byte) (int, error) {
+		defer stall.Reset(maxStall)
+		return r.Read(p)
+	}))
+	r.Close()
+	<-written
+	if errors.Is(err, context.Canceled) {
+		return Checkpoint{}, cmp.Or(context.Cause(ctx), err)
+	} else if err != nil {
+		return Checkpoint{}, err
+	}
+	return Checkpoint{Name: meta.Name, Time: now, Bytes: info.Size}, nil
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

@@ -1,0 +1,55 @@
+package checkpoint
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// subjects returns the bucket's stream and how many messages each subject has.
+func (s Store) subjects(ctx context.Context) (jetstream.Stream, map[string]uint64, error) {
+	stream, err := s.Conn.JS.Stream(ctx, "OBJ_"+s.Bucket)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return nil, nil, err
+	}
+	return stream, info.State.Subjects, nil
+}
+
+// Sweep removes all but the checkpoints that commit returns: older ones, and
+// the chunks of saves that were interrupted. commit must prove, by
+// compare-and-set, that the caller still owns the shard. Only what was there
+// before that proof is removed, so nothing of a later owner's can be.
+func (s Store) Sweep(ctx context.Context, commit func() ([]Checkpoint, error)) error {
+	stream, litter, listErr := s.subjects(ctx)
+	kept, err := commit()
+	if err != nil || listErr != nil {
+		return errors.Join(err, listErr)
+	}
+	objects, err := s.Conn.JS.ObjectStore(ctx, s.Bucket)
+	if err != nil {
+		return err
+	}
+	var keep []string
+	for _, c := range kept {
+		info, err := objects.GetInfo(ctx, c.Name)
+		if err != nil {
+			return err
+		}
+		keep = append(keep, s.chunkSubject(info), "$O."+s.Bucket+".M."+base64.URLEncoding.EncodeToString([]byte(c.Name)))
+	}
+	for subject := range litter {
+		if !slices.Contains(keep, subject) {
+			if err := stream.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
