@@ -19,8 +19,8 @@ import (
 // failurePatience is longer than a role goes on reporting a failure that has mended.
 const failurePatience = 6 * time.Second
 
-// ErrStopped means that a role keeps failing, and rows will not be learned until someone steps in.
-var ErrStopped = errors.New("learning has stopped")
+// errStopped means that a role keeps failing, and rows will not be learned until someone steps in.
+var errStopped = errors.New("learning has stopped")
 
 // Wait returns once every shard has learned every row stored before the call,
 // with a status that shows it. It says what holds it up, and fails only if
@@ -67,7 +67,7 @@ func (c *Client) waitUntil(ctx context.Context, m catalog.Model, done func(Statu
 		case done(s):
 			return s, nil
 		case time.Since(healthy) > failurePatience:
-			return s, fmt.Errorf("%w: %w", ErrStopped, s.failing)
+			return s, fmt.Errorf("%w: %w", errStopped, s.failing)
 		case len(s.Problems) > 0 && time.Since(began) > time.Second:
 			waiting.Warn("waiting for rows to be learned", zap.Strings("problems", s.Problems))
 		}
@@ -121,7 +121,7 @@ func (c *Client) Export(ctx context.Context, m catalog.Model) (*model.Model, err
 		if err == nil {
 			_, err = c.waitFor(ctx, m, ends)
 		}
-		if errors.Is(err, rowlog.ErrBroken) || errors.Is(err, ErrStopped) {
+		if errors.Is(err, rowlog.ErrBroken) || errors.Is(err, errStopped) {
 			c.log.Warn("exporting only what has been learned", zap.Error(err))
 			brief, cancel := context.WithTimeout(ctx, time.Minute)
 			defer cancel()

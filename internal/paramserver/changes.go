@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	changesKind = "changes"
-
 	// A poll that has nothing to be told is held for so long. Until one comes,
 	// serving costs a shard nothing.
 	holdTime = time.Second
@@ -27,16 +25,6 @@ const (
 
 	maxPolls = 1024 // held at once
 )
-
-// Changes sets u to what a copy of the shard's weights lacks. If that is
-// nothing, it first waits up to a second for a push.
-func (r Remote) Changes(ctx context.Context, poll wire.Poll, u *wire.Update) error {
-	answer, err := r.call(ctx, changesKind, poll.Encode())
-	if err != nil {
-		return err
-	}
-	return u.Decode(answer)
-}
 
 // exposeChanges answers polls. Unlike other requests they wait, so each has a goroutine.
 func (h *holder) exposeChanges(ctx context.Context, at wire.Address) (*nats.Subscription, error) {

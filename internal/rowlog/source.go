@@ -26,7 +26,7 @@ type Source struct {
 	reading *reading
 	next    uint64
 	pending bool
-	blockDecoder
+	decoder Decoder
 }
 
 // Source returns a reader of one partition, which the caller must close.
@@ -76,7 +76,7 @@ func (s *Source) Next(ctx context.Context, idle bool) (worker.Message, error) {
 		s.Close()
 		return worker.Message{}, s.log.broken(s.partition, gap(s.next, d.seq))
 	}
-	m, err := s.decode(d.msg, d.seq)
+	m, err := s.decoder.Decode(d.msg, d.seq)
 	if err != nil {
 		s.Close()
 		return worker.Message{}, err

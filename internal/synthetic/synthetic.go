@@ -116,7 +116,7 @@ func New(c Config) (*Generator, error) {
 func (g *Generator) Read(p []byte) (int, error) {
 	if len(g.unread) == 0 {
 		for g.buffer = g.buffer[:0]; len(g.buffer) <= len(p) && (g.config.Rows == 0 || g.made < g.config.Rows); {
-			g.buffer = g.AppendRow(g.buffer)
+			g.buffer = g.appendRow(g.buffer)
 		}
 		if g.unread = g.buffer; len(g.unread) == 0 {
 			return 0, io.EOF
@@ -127,8 +127,8 @@ func (g *Generator) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// AppendRow appends the next row, with its line end.
-func (g *Generator) AppendRow(dst []byte) []byte {
+// appendRow appends the next row, with its line end.
+func (g *Generator) appendRow(dst []byte) []byte {
 	label, lean := byte('0'), -g.effect
 	if g.random.Float64() < g.config.Positives {
 		label, lean = '1', g.effect

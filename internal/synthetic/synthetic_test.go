@@ -105,6 +105,6 @@ func BenchmarkAppendRow(b *testing.B) {
 	g, _ := New(Sparse())
 	b.ReportAllocs()
 	for row := []byte{}; b.Loop(); {
-		row = g.AppendRow(row[:0])
+		row = g.appendRow(row[:0])
 	}
 }
