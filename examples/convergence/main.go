@@ -1,7 +1,7 @@
 // Command convergence plots how fast each of Freshet's methods nears the minimum
 // of one logistic regression.
 //
-//	go run ./examples/convergence > docs/convergence.png
+//	go run ./examples/convergence docs/convergence.png
 package main
 
 import (
@@ -11,8 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 
-	"gonum.org/v1/plot/plotter"
-
+	"github.com/freshet/freshet/internal/chart"
 	"github.com/freshet/freshet/pkg/sgd"
 )
 
@@ -23,15 +22,12 @@ const (
 	iterations        = 100
 )
 
-// A curve is a method's mean loss, by passes or by iterations.
-type curve struct {
-	name   string
-	points plotter.XYs
-}
-
 func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: convergence FILE.png")
+	}
 	data := generate()
-	var batch, streaming []curve
+	var batch, streaming []chart.Line
 	least := math.Inf(1)
 	for _, s := range []struct {
 		name string
@@ -44,12 +40,31 @@ func main() {
 		{"newton", sgd.Solver{Method: "newton"}},
 	} {
 		points := solve(data, s.Solver)
-		batch, least = append(batch, curve{s.name, points}), min(least, points[len(points)-1].Y)
+		batch, least = append(batch, chart.Line{Name: s.name, Points: points}), min(least, points[len(points)-1].Y)
 	}
 	for _, name := range sgd.Optimizers() {
-		streaming = append(streaming, curve{name, stream(data, name)})
+		hides := name == "ftrl" || name == "nesterov" // these lie on others
+		streaming = append(streaming, chart.Line{Name: name, Points: stream(data, name), Dashed: hides})
 	}
-	check(render(os.Stdout, streaming, batch, least))
+	check(chart.Chart{Title: "How fast each method nears the minimum of one logistic regression", Panels: []chart.Panel{
+		panel("passes over the rows, by train --optimizer", streaming, least),
+		panel("iterations, by solve --method", batch, least),
+	}}.Save(os.Args[1]))
+}
+
+// panel shows how far each line is above least. A line ends where it reaches the floor.
+func panel(unit string, lines []chart.Line, least float64) chart.Panel {
+	const floor = 1e-10
+	for i, line := range lines {
+		for j := range line.Points {
+			at := &line.Points[j]
+			if at.Y = max(at.Y-least, floor); at.Y == floor {
+				lines[i].Points = line.Points[:j+1]
+				break
+			}
+		}
+	}
+	return chart.Panel{X: chart.Axis{Label: unit, Log: true}, Y: chart.Axis{Label: "mean loss above the minimum", Log: true}, Lines: lines}
 }
 
 // data is the rows. Each has one category, whose key is its index.
@@ -80,13 +95,13 @@ func generate() *data {
 	return d
 }
 
-func solve(d *data, solver sgd.Solver) (points plotter.XYs) {
+func solve(d *data, solver sgd.Solver) (points []chart.Point) {
 	table, err := sgd.NewTable(sgd.Config{Loss: "logistic"}, 0, categories)
 	check(err)
 	solver.Iterations = iterations
 	solver.Watch = func(at sgd.Iterate) {
 		if at.Iterations > 0 {
-			points = append(points, plotter.XY{X: float64(at.Iterations), Y: at.Objective})
+			points = append(points, chart.Point{X: float64(at.Iterations), Y: at.Objective})
 		}
 	}
 	_, err = solver.Solve(context.Background(), table, &d.Batch, d.keys, 0)
@@ -96,7 +111,7 @@ func solve(d *data, solver sgd.Solver) (points plotter.XYs) {
 
 // stream learns with an optimizer's default settings, and takes the loss on all
 // the rows at evenly spaced places on a logarithmic axis.
-func stream(d *data, optimizer string) (points plotter.XYs) {
+func stream(d *data, optimizer string) (points []chart.Point) {
 	c := sgd.Config{Loss: "logistic", Optimizer: optimizer}
 	table, err := sgd.NewTable(c, 0, categories)
 	check(err)
@@ -112,7 +127,7 @@ func stream(d *data, optimizer string) (points plotter.XYs) {
 		check(table.Pull(&params, &marks, d.keys, sgd.Shape{Columns: columns}))
 		if pass := float64(done) / rows; pass >= due {
 			model.Evaluate(&metrics, &d.Batch, &params)
-			points, due = append(points, plotter.XY{X: pass, Y: metrics.MeanLoss()}), due*1.333 // eight to a decade
+			points, due = append(points, chart.Point{X: pass, Y: metrics.MeanLoss()}), due*1.333 // eight to a decade
 		}
 		from, to := done%rows, done%rows+batchRows
 		model.Gradient(&gradient, &metrics, &sgd.Batch{

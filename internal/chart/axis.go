@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 )
 
 // An Axis spans the points on it, unless told otherwise.
@@ -21,7 +23,7 @@ func (a Axis) shows(v float64) bool {
 
 // apply sets up an axis whose span so far is that of its points.
 func (a Axis) apply(to *plot.Axis) {
-	to.Label.Text, to.Label.TextStyle.Font.Size, to.Label.Padding = a.Label, 11, 4
+	to.Label.Text, to.Label.TextStyle.Font.Size, to.Label.Padding = " ", 11, 4 // room for drawLabels
 	switch {
 	case a.Names != nil:
 		var ticks plot.ConstantTicks
@@ -43,6 +45,16 @@ func (a Axis) apply(to *plot.Axis) {
 	if to.Tick.Marker = plot.TickerFunc(evenTicks); a.Log {
 		to.Scale, to.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 	}
+}
+
+// drawLabels names both axes. Gonum would make room for a label as if it stood at
+// the mean of an axis's ends, which takes a quarter of a logarithmic one.
+func (p Panel) drawLabels(figure *plot.Plot, area draw.Canvas) {
+	style, middle := figure.X.Label.TextStyle, figure.DataCanvas(area)
+	style.XAlign, style.YAlign = draw.XCenter, draw.YBottom
+	area.FillText(style, vg.Point{X: middle.Center().X, Y: area.Min.Y}, p.X.Label)
+	style.Rotation, style.YAlign = math.Pi/2, draw.YTop
+	area.FillText(style, vg.Point{X: area.Min.X, Y: middle.Center().Y}, p.Y.Label)
 }
 
 func evenTicks(low, high float64) []plot.Tick {

@@ -126,7 +126,9 @@ func (p Panel) draw(area draw.Canvas) {
 		legend.XOffs = 3*margin + (area.Size().X-3*margin)*vg.Length(i)/vg.Length(columns)
 		legend.Draw(area)
 	}
-	figure.Draw(draw.Crop(area, 0, 0, 0, -lineHeight*vg.Length((named+columns-1)/columns)-margin/2))
+	area = draw.Crop(area, 0, 0, 0, -lineHeight*vg.Length((named+columns-1)/columns)-margin/2)
+	figure.Draw(area)
+	p.drawLabels(figure, area)
 }
 
 func (p Panel) legendColumns() int {
