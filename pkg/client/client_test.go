@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/broker/brokertest"
 	"github.com/freshet/freshet/internal/cluster"
 	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/internal/paramserver"
@@ -126,5 +127,24 @@ func TestAFullLogIsErrFull(t *testing.T) {
 	c, row := must(client.New(conn.Conn, "full")), map[string]string{"a": strings.Repeat("a", 600)}
 	if first, second := c.Publish(t.Context(), "", row), c.Publish(t.Context(), "", row); first != nil || !errors.Is(second, client.ErrFull) {
 		t.Errorf("got %v, and then %v", first, second)
+	}
+}
+
+func TestARowThatWasNotRememberedSaysSo(t *testing.T) {
+	ctx, models := t.Context(), cluster.New(conn, zap.NewNop())
+	s := spec.Spec{Features: feature.Settings{Label: "y", ID: "id"}, Learning: sgd.Config{Loss: "squared"}, LogBytes: 4 << 20}
+	check(s.Complete())
+	_, _, err := models.Create(ctx, "late", s, cluster.Seed{})
+	check(err)
+	defer func() { check(models.Delete(ctx, "late")) }()
+	c := must(client.New(conn.Conn, "late"))
+	remembered := func() bool {
+		p, err := c.Predict(ctx, map[string]int{"id": 1})
+		return err == nil && !p.Unremembered
+	}
+	brokertest.Eventually(t, "a row is remembered", remembered)
+	check(conn.JS.DeleteStream(ctx, "freshet_late_join"))
+	if p, err := c.Predict(ctx, map[string]int{"id": 2}); err != nil || !p.Unremembered {
+		t.Errorf("with no log to remember it in, got %+v, %v", p, err)
 	}
 }

@@ -37,7 +37,7 @@ func Load(path string) (*Model, error) {
 	return m, nil
 }
 
-// Predict returns the model's prediction for a row.
+// Predict returns the model's prediction for a row, or says what is wrong with the row.
 func (m *Model) Predict(row any) (Prediction, error) {
 	data, err := encode(row)
 	if err != nil {

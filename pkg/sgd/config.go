@@ -15,8 +15,8 @@ import (
 // The objective is mean loss + L1·‖w‖₁ + ½·L2·‖w‖², with w in the units of the
 // input and the intercept free.
 type Config struct {
-	Loss      string `json:"loss"`
-	Optimizer string `json:"optimizer,omitempty"`
+	Loss      string `json:"loss"`                // one of [Losses]
+	Optimizer string `json:"optimizer,omitempty"` // one of [Optimizers]; "" is the default
 
 	Delta    float64 `json:"delta,omitempty"`    // where huber turns linear, in the label's units; 0 is 1
 	Quantile float64 `json:"quantile,omitempty"` // the one that the quantile loss fits; 0 is the median
@@ -34,7 +34,7 @@ type Config struct {
 	L1          float64 `json:"l1,omitempty"`
 	L2          float64 `json:"l2,omitempty"`
 	NoIntercept bool    `json:"no_intercept,omitempty"`
-	Seed        uint64  `json:"seed,omitempty"`
+	Seed        uint64  `json:"seed,omitempty"` // of the first values of factors and hidden units
 }
 
 // Losses returns the names that Config.Loss accepts.

@@ -13,4 +13,9 @@
 //	table.Step(&gradient, &marks)
 //
 // Any number of pulls may be outstanding, and their steps may come in any order.
+//
+// For rows that are all in memory, a [Solver] finds the minimum itself.
+//
+// The structs that travel between a table and a model may gain fields, so name
+// the fields in a literal.
 package sgd

@@ -2,6 +2,7 @@ package sgd_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"log"
 
@@ -71,4 +72,70 @@ func ExampleRestoreLearner() {
 	}
 	fmt.Println("class", restored.Predict(sgd.Indexed(12, 0.5)))
 	// Output: class 2
+}
+
+// Two workers pull the same weights, so the second step of each round is stale.
+func ExampleTable() {
+	config := sgd.Config{Loss: "squared"}
+	table, err := sgd.NewTable(config, 0, 1<<20)
+	if err != nil {
+		log.Fatal(err)
+	}
+	model, err := sgd.NewModel(config)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	// Two rows of one feature each: the key 17 goes with 3, and the key 4711 with 5.
+	keys := []uint32{17, 4711}
+	batch := sgd.Batch{Labels: []float64{3, 5}, Weights: []float64{1, 1}, Ends: []int32{1, 2}, Features: []uint32{0, 1}}
+	var (
+		params    sgd.Params
+		metrics   sgd.Metrics
+		marks     [2]sgd.Marks
+		gradients [2]sgd.Gradient
+	)
+	for range 100 {
+		for worker := range 2 {
+			if err := table.Pull(&params, &marks[worker], keys, sgd.Shape{}); err != nil {
+				log.Fatal(err)
+			}
+			model.Gradient(&gradients[worker], &metrics, &batch, &params)
+		}
+		for worker := range 2 {
+			if err := table.Step(&gradients[worker], &marks[worker]); err != nil {
+				log.Fatal(err)
+			}
+		}
+	}
+	fmt.Printf("%.1f\n", model.Predict(nil, &batch, &params))
+	// Output: [3.0 5.0]
+}
+
+// The normal equations give the least-squares line in one step.
+func ExampleSolver() {
+	config := sgd.Config{Loss: "squared"}
+	table, err := sgd.NewTable(config, 0, 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	rows := sgd.Batch{
+		Labels: []float64{1, 4, 4, 7}, Weights: []float64{1, 1, 1, 1},
+		Columns: 1, Numbers: []float64{0, 1, 2, 3}, Ends: make([]int32, 4),
+	}
+	end, err := sgd.Solver{Method: "normal"}.Solve(context.Background(), table, &rows, nil, 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	model, err := sgd.NewModel(config)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var params sgd.Params
+	if err := table.Pull(&params, &sgd.Marks{}, nil, sgd.Shape{Columns: 1}); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%v %.2f\n", end.Converged, model.Predict(nil, &rows, &params))
+	// Output: true [1.30 3.10 4.90 6.70]
 }

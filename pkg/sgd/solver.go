@@ -14,7 +14,7 @@ import (
 // A Solver minimises the objective of a Config over rows that are all in memory,
 // in float64. Only Method is required.
 type Solver struct {
-	Method string
+	Method string // one of [Methods]
 
 	// Step is the fixed step of gd, or 0 for a line search. Features are scaled so
 	// that the objective's curvature along each weight starts at 1.

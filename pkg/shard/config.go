@@ -9,9 +9,9 @@ import (
 // Config is what all the shards of a model have in common.
 type Config struct {
 	Learning   sgd.Config
-	Bits       int
-	Shards     int
-	Partitions int
+	Bits       int // of a key, from 8 to 30
+	Shards     int // from 1 to 256
+	Partitions int // of the stream, from 1 to 1,024
 
 	// Staleness, if set, bounds the pushes of others between a pull and its
 	// push. At 0 learning is synchronous.

@@ -22,12 +22,12 @@ type Pull struct {
 // so neither the keys nor the optimizer's marks travel twice. Every shard gets
 // every push, even one that has none of its keys.
 type Push struct {
-	Epoch, Ticket uint64
+	Epoch, Ticket uint64 // from the reply to its pull
 	From, To      Position
 	Marks         []Mark // those that moved, in order
 	Tally         Tally
-	Gradient      sgd.Gradient
-	Names         []Name
+	Gradient      sgd.Gradient // Hashed has this shard's keys alone
+	Names         []Name       // those that the reply listed as Unnamed
 }
 
 // A Name is that of a feature whose hash is Key.
@@ -39,7 +39,7 @@ type Name struct {
 // A Reply says where a shard stands after a request. A push was applied, now or
 // before, if Cursor is past its From.
 type Reply struct {
-	Epoch  uint64
+	Epoch  uint64  // of the incarnation that answered
 	Cursor Cursor  // with Marks only for a request with neither push nor pull
 	Age    float64 // how many rows the weights remember
 

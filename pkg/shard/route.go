@@ -1,16 +1,8 @@
-// Package shard divides a model among parameter servers and a stream among
-// workers, and is the state machine of one part of a model.
-//
-// A [Shard] keeps, beside its weights, a cursor into each partition of the
-// stream. It applies a push only if the push starts at that cursor, and saves
-// both together, so every row counts once however messages are lost, repeated
-// or reordered, and whichever snapshot it restarts from. It does no I/O and
-// reads no clock.
 package shard
 
 import "github.com/cespare/xxhash/v2"
 
-// Partition returns the partition of the rows whose key column has a value.
+// Partition returns the partition of the rows that have key in their key column.
 func Partition(key []byte, partitions int) int {
 	return int(xxhash.Sum64(key) % uint64(partitions))
 }
