@@ -148,3 +148,15 @@ func TestARowThatWasNotRememberedSaysSo(t *testing.T) {
 		t.Errorf("with no log to remember it in, got %+v, %v", p, err)
 	}
 }
+
+func TestAFileScoresAnEmptyRowAndRefusesWhatIsNoRow(t *testing.T) {
+	m := must(client.Load(filepath.Join(os.Getenv("MODELS"), "weather.freshet")))
+	if p, err := m.Predict(struct{}{}); err != nil || len(p.Probabilities) != 2 {
+		t.Errorf("an empty row got %+v, %v", p, err)
+	}
+	for _, row := range []any{nil, "sky"} {
+		if p, err := m.Predict(row); err == nil {
+			t.Errorf("a %T got %+v", row, p)
+		}
+	}
+}
