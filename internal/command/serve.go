@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet/freshet/internal/broker"
+	"github.com/freshet/freshet/internal/dashboard"
 	"github.com/freshet/freshet/internal/httpapi"
 	"github.com/freshet/freshet/internal/monitor"
 	"github.com/freshet/freshet/internal/serve"
@@ -22,7 +24,8 @@ func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "serve",
 		Usage: "answer requests for predictions from every model on NATS, until stopped",
-		Description: `Start as many as you like: they share the requests that come over NATS.
+		Description: `Start as many as you like: they share the requests that come over NATS. Each
+has the dashboard at its --http address.
 
    freshet serve --http 127.0.0.1:8080 &
    nats request freshet.clicks.predict '{"site": "news", "hour": 9}'
@@ -48,7 +51,7 @@ func httpFlags() []cli.Flag {
 		boolFlag("http-no-token", "listen off loopback with no token, as in a container whose port is published on loopback"))
 }
 
-// serveRole returns the server as httpFlags describe it.
+// serveRole returns the server as httpFlags describe it, with the demo if `up` is asked for that.
 func serveRole(c *cli.Command, watcher *monitor.Monitor) (role, error) {
 	access := httpapi.Access{Token: c.String("http-token"), Open: c.Bool("http-no-token")}
 	var at *net.TCPAddr
@@ -57,6 +60,8 @@ func serveRole(c *cli.Command, watcher *monitor.Monitor) (role, error) {
 		if at, err = access.Resolve(address); err != nil {
 			return nil, err
 		}
+	} else if c.Bool("demo") {
+		return nil, errors.New("--demo is watched on the dashboard, so --http cannot be off")
 	}
 	return func(ctx context.Context, conn *broker.Conn, log *zap.Logger) error {
 		server := serve.New(conn, log)
@@ -66,9 +71,15 @@ func serveRole(c *cli.Command, watcher *monitor.Monitor) (role, error) {
 			case err == nil:
 				api := httpapi.New(conn, server, access, log)
 				watcher.Routes(api.HandlePublic, api.Handle)
+				board := dashboard.New(conn, server, log)
+				board.Routes(api.HandlePublic, api.HandleFunc)
+				all.Go(func() error { board.Run(ctx); return nil })
 				all.Go(func() error { return api.Serve(ctx, l) })
-			case c.IsSet("http"):
-				return fmt.Errorf("--http: %w", err)
+				if c.Bool("demo") {
+					all.Go(func() error { return demoRole(ctx, c, conn, *l.Addr().(*net.TCPAddr), log) })
+				}
+			case c.IsSet("http") || c.Bool("demo"):
+				return fmt.Errorf("--http: %w; choose another HOST:PORT", err)
 			default: // as for a second server on one machine
 				log.Warn("the usual HTTP port is taken, so only NATS is answered; choose another with --http", zap.Error(err))
 			}

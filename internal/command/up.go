@@ -20,7 +20,9 @@ func upCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "up",
 		Usage: "run NATS and every role in this process, until stopped",
-		Description: `Other workers and paramservers may join it.
+		Description: `Other workers and paramservers may join it. The dashboard is at the --http address.
+
+   freshet up --demo
 
    freshet up --dir data &
    freshet create clicks --label click --loss logistic
@@ -28,6 +30,7 @@ func upCommand() *cli.Command {
    freshet status clicks --wait`,
 		Flags: slices.Concat([]cli.Flag{
 			stringFlag("dir", "keep models and rows in a `FOLDER`; without one they end with the process"),
+			boolFlag("demo", "stream the example into a model named "+demoModel+", to be watched on the dashboard"),
 			listen,
 			intFlag("workers", 1, "run `N` workers, each of which learns its partitions in parallel"),
 			checkpointFlag(),

@@ -69,17 +69,22 @@ func New(conn *broker.Conn, server *serve.Server, access Access, log *zap.Logger
 		mux: http.NewServeMux(), held: semaphore.NewWeighted(maxHeldBytes),
 	}
 	for _, route := range routes {
-		a.Handle(route.pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if err := route.handle(a, w, r); err != nil {
-				fail(w, err)
-			}
-		}))
+		a.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) error { return route.handle(a, w, r) })
 	}
 	return a
 }
 
 // Handle adds a route for those who have the token, if there is one.
 func (a *API) Handle(pattern string, h http.Handler) { a.mux.Handle(pattern, a.access.guard(h)) }
+
+// HandleFunc is Handle for a function whose error is to be the answer.
+func (a *API) HandleFunc(pattern string, handle func(http.ResponseWriter, *http.Request) error) {
+	a.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := handle(w, r); err != nil {
+			fail(w, err)
+		}
+	}))
+}
 
 // HandlePublic adds a route that gives nothing away, such as a probe of health
 // or a page that will ask for the token.

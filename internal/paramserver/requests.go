@@ -18,6 +18,7 @@ import (
 const (
 	progressKind = "progress"
 	marksKind    = "marks"
+	namesKind    = "names"
 	snapshotKind = "snapshot"
 	changesKind  = "changes"
 )
@@ -33,6 +34,7 @@ type handler func(h *holder, request []byte, answer io.Writer) error
 var handlers = map[string]handler{
 	progressKind: (*holder).answerProgress,
 	marksKind:    (*holder).answerMarks,
+	namesKind:    (*holder).answerNames,
 	snapshotKind: (*holder).answerSnapshot,
 }
 

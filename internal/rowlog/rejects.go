@@ -3,6 +3,7 @@ package rowlog
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -70,11 +71,42 @@ func (l Log) Rejects(ctx context.Context) ([]Reject, error) {
 	}
 	var rejects []Reject
 	for msg := range batch.Messages() {
-		var r Reject
-		if err := json.Unmarshal(msg.Data(), &r); err != nil || r.Version != rejectVersion {
-			return nil, fmt.Errorf("the message on %s is not a rejected row of version %d", msg.Subject(), rejectVersion)
+		r, err := decodeReject(msg.Subject(), msg.Data())
+		if err != nil {
+			return nil, err
 		}
 		rejects = append(rejects, r)
 	}
 	return rejects, batch.Error()
+}
+
+// LatestRejects returns at most n rejected rows, newest first.
+func (l Log) LatestRejects(ctx context.Context, n uint64) ([]Reject, error) {
+	stream, err := l.Conn.JS.Stream(ctx, l.rejectsStream())
+	if err != nil {
+		return nil, err
+	}
+	var rejects []Reject
+	last := stream.CachedInfo().State.LastSeq
+	for back := range min(n, last) {
+		msg, err := stream.GetMsg(ctx, last-back)
+		if errors.Is(err, jetstream.ErrMsgNotFound) { // the row was read again, and is there later
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		r, err := decodeReject(msg.Subject, msg.Data)
+		if err != nil {
+			return nil, err
+		}
+		rejects = append(rejects, r)
+	}
+	return rejects, nil
+}
+
+func decodeReject(subject string, data []byte) (r Reject, err error) {
+	if err := json.Unmarshal(data, &r); err != nil || r.Version != rejectVersion {
+		return r, fmt.Errorf("the message on %s is not a rejected row of version %d", subject, rejectVersion)
+	}
+	return r, nil
 }

@@ -50,7 +50,7 @@ func (r *replica) predict(ctx context.Context, dst []byte, req Request) ([]byte,
 		return dst, err
 	}
 	s.score(from)
-	if m := r.model.Load(); m.Spec.Joins() {
+	if m := r.model.Load(); m.Spec.Joins() && !req.Trial {
 		if err := (joiner.Log{Conn: r.client.Conn, Model: *m}).Remember(ctx, s.schema.Classes, s.served()); err != nil {
 			r.trouble.Warn("answering without remembering rows, so their labels will not be learned", zap.Error(err))
 			s.trailer = append(s.trailer, `,"remembered":false`...)

@@ -26,6 +26,7 @@ type Request struct {
 	Shape   Shape
 	Rows    []byte // a JSON value on each line
 	Explain bool
+	Trial   bool // the rows are made up, so they are not remembered for labels
 }
 
 // Parse reads a JSON object, an array of them, or JSON Lines. It finds only

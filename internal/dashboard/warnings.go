@@ -1,0 +1,40 @@
+package dashboard
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	fairRows       = 1000 // fewer are no ground for judging a model
+	worseLoss      = 1.05 // times the constant predictor's
+	manyRejects    = 0.01 // of recent rows
+	fillingLog     = 0.8
+	driftWarnedFor = 10 * time.Minute
+)
+
+// warnings returns what does not stop learning, but is worth a look.
+func warnings(s *standing) (found []string) {
+	warn := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
+	r := s.Recent
+	if r.Rows >= fairRows && r.Loss > worseLoss*r.Constant {
+		warn("on recent rows, the model does worse than a constant prediction")
+	}
+	if share := float64(r.Rejected) / float64(r.Rows+r.Rejected); r.Rows > 0 && share >= manyRejects {
+		warn("%.0f%% of recent rows were rejected", 100*share)
+	}
+	if drifts := s.Status.Drifts; len(drifts) > 0 && s.at.Sub(s.driftedAt) < driftWarnedFor {
+		last := drifts[len(drifts)-1]
+		warn("the data has drifted: the loss rose from %.3g to %.3g", last.From, last.To)
+	}
+	for i, p := range s.Status.Partitions {
+		if share := float64(p.Bytes) / float64(p.MaxBytes); p.MaxBytes > 0 && share >= fillingLog {
+			warn("the log is filling: partition %d is %.0f%% full", i, 100*share)
+			break
+		}
+	}
+	if name := s.Status.Snapshot; name != "" {
+		warn("predictions come from the snapshot %s, not from the live model", name)
+	}
+	return found
+}
