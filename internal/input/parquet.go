@@ -27,7 +27,10 @@ type parquetColumn struct {
 // would, or to JSON Lines if a column holds lists. Line n is row n.
 func (r *Reader) startParquet() (err error) {
 	defer recoverParquet(&err)
-	file, err := parquet.OpenFile(r.origin.at, r.origin.size, parquet.SkipBloomFilters(true), parquet.SkipPageIndex(true))
+	var file *parquet.File
+	if err = checkParquetFooter(r.origin.at, r.origin.size); err == nil {
+		file, err = parquet.OpenFile(r.origin.at, r.origin.size, parquet.SkipBloomFilters(true), parquet.SkipPageIndex(true))
+	}
 	if err != nil {
 		return fmt.Errorf("the Parquet file is damaged or cut short: %w", err)
 	}
@@ -49,7 +52,10 @@ func (r *Reader) startParquet() (err error) {
 		defer recoverParquet(&err)
 		out := bufio.NewWriterSize(w, minRead)
 		if err := r.copyParquet(file, encoder(out, columns)); err != nil {
-			return fmt.Errorf("reading Parquet: %w", err)
+			if errors.Is(err, errPageSize) {
+				return errPageSize
+			}
+			return fmt.Errorf("the Parquet file is damaged: %v", err) //nolint:errorlint // an EOF must not pass for the end
 		}
 		return out.Flush()
 	})
@@ -85,8 +91,14 @@ func (r *Reader) copyParquet(file *parquet.File, write func(parquet.Row) error) 
 			}
 		}
 	}
-	for _, group := range file.RowGroups() {
-		if err := copyGroup(group.Rows()); err != nil {
+	checker, formats := pageChecker{file: r.origin.at, size: r.origin.size}, pageFormats(file)
+	defer checker.unpacker.close()
+	for i, group := range file.RowGroups() {
+		err := checker.checkGroup(&file.Metadata().RowGroups[i], formats)
+		if err == nil {
+			err = copyGroup(group.Rows())
+		}
+		if err != nil {
 			return err
 		}
 	}
