@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -93,10 +94,17 @@ func unknownCommand(_ context.Context, c *cli.Command) error {
 		c.Args().First(), cli.SuggestCommand(c.VisibleCommands(), c.Args().First()), strings.Join(names, ", "))
 }
 
+// badValue matches the flag library's report of a value that Go could not parse.
+var badValue = regexp.MustCompile(`^invalid value (".*") for flag -(\S+): strconv\.Parse(Int|Float)`)
+
+var valueKinds = map[string]string{"Int": "a whole number", "Float": "a number"}
+
 // usageError lists the flags of a command in place of its whole help.
 func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {
 	_, typed, unknown := strings.Cut(err.Error(), "flag provided but not defined: -")
-	if !unknown {
+	if m := badValue.FindStringSubmatch(err.Error()); m != nil {
+		return fmt.Errorf("--%s takes %s, not %s", m[2], valueKinds[m[3]], m[1])
+	} else if !unknown {
 		return err
 	}
 	var names []string

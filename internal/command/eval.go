@@ -19,7 +19,7 @@ func evalCommand() *cli.Command {
 		Description: `Prints the mean loss beside a constant predictor's, and the metrics that suit the model.
 
    freshet eval clicks.freshet held-out.csv --json`,
-		Flags:  append(fileFlags(), rejectsFlag(), jsonFlag()),
+		Flags:  append(fileFlags(), dateOrderFlag(), rejectsFlag(), jsonFlag()),
 		Action: runEval,
 	}
 }

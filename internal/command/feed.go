@@ -18,6 +18,7 @@ type fileFeed struct {
 	epochs  int
 	read    input.Options
 	send    producer.Options
+	columns []string      // that the model starts with
 	first   *input.Reader // already open, since it was sampled
 	names   uint64        // of the hashed features in that sample
 
@@ -33,6 +34,9 @@ func (f *fileFeed) publish(ctx context.Context, sink producer.Sink) error {
 				var err error
 				if r, err = input.Open(ctx, path, o); err != nil {
 					return err
+				}
+				if epoch == 0 {
+					warnOfColumns(f.command, r, f.columns)
 				}
 			}
 			f.current.Store(r)

@@ -5,9 +5,12 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/freshet/freshet/internal/feature"
+	"github.com/freshet/freshet/internal/format"
 	"github.com/freshet/freshet/internal/input"
 	"github.com/freshet/freshet/internal/inspect"
 	"github.com/freshet/freshet/internal/spec"
@@ -75,4 +78,30 @@ func examine(ctx context.Context, c *cli.Command, r *input.Reader, s *spec.Spec)
 	s.Features, s.Learning.Loss = report.Settings, report.Loss
 	s.Header, s.NoHeader = r.Layout().Columns, c.Bool("no-header")
 	return report, s.Complete()
+}
+
+// warnOfColumns speaks up if a file lacks columns that a model learns from.
+func warnOfColumns(c *cli.Command, r *input.Reader, columns []string) {
+	lacking, part := inspect.Lacking(r, columns), ""
+	if r.Layout().Kind == format.JSON {
+		part = "the start of "
+	}
+	if len(lacking) > 0 {
+		tell(c, "warning: %s%s lacks %d of the model's columns, which count as absent: %s", part, r.Name(), len(lacking), firstFew(lacking))
+	}
+}
+
+func firstFew(names []string) string { return strings.Join(names[:min(len(names), 20)], ", ") }
+
+// checkChangedNames checks the columns that flags name for a resumed model.
+// Those that it was saved with may well be missing from a later file.
+func checkChangedNames(c *cli.Command, r *input.Reader, s feature.Settings) error {
+	if !slices.ContainsFunc([]string{"weight", "id", "features", "ignore", "cross"}, c.IsSet) {
+		return nil
+	}
+	warnings, err := inspect.CheckNames(r.Sample(), s, c.IsSet)
+	for _, warning := range warnings {
+		tell(c, "warning: %s", warning)
+	}
+	return err
 }

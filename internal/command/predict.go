@@ -21,7 +21,7 @@ func predictCommand() *cli.Command {
 probability. A row that cannot be read gets empty cells. The label may be left out.
 
    freshet predict clicks.freshet today.csv > predictions.csv`,
-		Flags:  append(fileFlags(), rejectsFlag()),
+		Flags:  append(fileFlags(), dateOrderFlag(), rejectsFlag()),
 		Action: runPredict,
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet/freshet/internal/feature"
 	"github.com/freshet/freshet/internal/format"
 	"github.com/freshet/freshet/internal/input"
+	"github.com/freshet/freshet/internal/inspect"
 	"github.com/freshet/freshet/internal/monitor"
 	"github.com/freshet/freshet/internal/producer"
 	"github.com/freshet/freshet/pkg/shard"
@@ -145,6 +146,7 @@ func (s *sender) publish(ctx context.Context, path string, r *input.Reader) erro
 	if err := checkLabel(r.Layout(), s.model.Spec.Features); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	warnOfColumns(c, r, inspect.Features(s.model.Spec.Header, s.model.Spec.Features))
 	s.log.Info("sending", zap.String("file", path), zap.String("model", s.model.Name))
 	stats, err := producer.Send(ctx, r, s.sink, producer.Options{
 		Partitions: s.model.Spec.Partitions, Key: c.String("key"), Pace: c.Float("pace"), Again: c.Bool("again"),

@@ -39,10 +39,18 @@ type rejectCause struct {
 // newRejectLog returns a log that also writes to the file at path, unless that is "".
 func newRejectLog(c *cli.Command, path string) (l *rejectLog, err error) {
 	l = &rejectLog{command: c, causes: map[string]*rejectCause{}}
-	if path != "" {
-		l.file, err = os.Create(path)
-		l.out = bufio.NewWriter(l.file)
+	if path == "" {
+		return l, nil
 	}
+	if old, err := os.Stat(path); err == nil && old.Mode().IsRegular() {
+		for _, used := range append(c.Args().Slice(), c.String("test"), c.String("resume"), c.String("save")) {
+			if info, err := os.Stat(used); err == nil && os.SameFile(old, info) {
+				return nil, fmt.Errorf("--rejects would overwrite %s, which this command uses: name another file", used)
+			}
+		}
+	}
+	l.file, err = os.Create(path)
+	l.out = bufio.NewWriter(l.file)
 	return l, err
 }
 

@@ -1,17 +1,18 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/freshet/freshet/internal/feature"
+	"github.com/freshet/freshet/internal/format"
 	"github.com/freshet/freshet/internal/input"
+	"github.com/freshet/freshet/internal/inspect"
 	"github.com/freshet/freshet/internal/model"
 )
 
@@ -41,14 +42,23 @@ func (s *scoring) run(ctx context.Context, c *cli.Command, path string, use func
 	}
 	defer r.Close()
 	defer tellNotes(c, r)
-	if err := s.checkColumns(c, path, r.Layout().Columns); err != nil {
+	columns := s.model.Schema.Names()
+	if r.Layout().Kind == format.CSV && len(columns) > 0 && len(inspect.Lacking(r, columns)) == len(columns) {
+		return fmt.Errorf("%s has none of the model's columns, such as %s", path, firstFew(columns))
+	}
+	if warnOfColumns(c, r, columns); len(columns) == 0 && r.Layout().HasColumns() {
+		tell(c, "warning: %s is a table, but the model has no columns, so every row gets the same score", path)
+	}
+	settings := s.model.Spec.Features
+	settings.DateOrder = cmp.Or(c.String("date-order"), settings.DateOrder)
+	if err := settings.Validate(); err != nil {
 		return err
 	}
 	rejects, err := newRejectLog(c, s.rejects)
 	if err != nil {
 		return err
 	}
-	extractor := feature.NewExtractor(s.model.Spec.Features, s.model.Schema, nil).WarnOfNaN(warner(c))
+	extractor := feature.NewExtractor(settings, s.model.Schema, nil).WarnOfNaN(warner(c))
 	if s.labels {
 		extractor.RequireLabels()
 	}
@@ -71,23 +81,4 @@ func (s *scoring) run(ctx context.Context, c *cli.Command, path string, use func
 		}
 		s.good, s.bad = s.good+uint64(rows.Len()-len(rows.Rejects)), rejects.count
 	}
-}
-
-// checkColumns speaks up if a CSV file lacks columns that the model learned from.
-func (s *scoring) checkColumns(c *cli.Command, path string, columns []string) error {
-	var missing []string
-	for _, known := range s.model.Schema.Columns {
-		if !slices.ContainsFunc(columns, func(name string) bool { return feature.Fold(name) == feature.Fold(known.Name) }) {
-			missing = append(missing, known.Name)
-		}
-	}
-	if len(columns) == 0 || len(missing) == 0 {
-		return nil
-	}
-	list := strings.Join(missing[:min(len(missing), 20)], ", ")
-	if len(missing) == len(s.model.Schema.Columns) {
-		return fmt.Errorf("%s has none of the model's columns, such as %s", path, list)
-	}
-	tell(c, "warning: %s lacks %d of the model's columns, which count as absent: %s", path, len(missing), list)
-	return nil
 }

@@ -66,9 +66,13 @@ func columnSettings() []setting {
 		bind(listFlag("text", "`COLUMNS` to split into words"), fixed, func(s *S) *[]string { return &s.Features.Text }),
 		{flag: listFlag("cross", "`PAIRS` of columns to learn together, as A:B,C:D"), live: live, set: setCrosses},
 		bind(listFlag("classes", "the only `LABELS` to accept; of two, the negative comes first"), fixed, func(s *S) *[]string { return &s.Features.Classes }),
-		bind(stringFlag("date-order", "`dmy` or mdy, for dates such as 01/02/2024"), live, func(s *S) *string { return &s.Features.DateOrder }),
+		bind(dateOrderFlag(), live, func(s *S) *string { return &s.Features.DateOrder }),
 		bind(intFlag("bits", spec.DefaultBits, "hash categories and words to 2^`N` keys"), fixed, func(s *S) *int { return &s.Features.Bits }),
 	}
+}
+
+func dateOrderFlag() cli.Flag {
+	return stringFlag("date-order", "`dmy` or mdy, for dates such as 01/02/2024")
 }
 
 func setCrosses(c *cli.Command, s *spec.Spec) error {
@@ -139,4 +143,14 @@ func applySettings(c *cli.Command, s *spec.Spec, learned bool) error {
 	}
 	s.Learning.Loss, s.Learning.Optimizer = strings.ToLower(s.Learning.Loss), strings.ToLower(s.Learning.Optimizer)
 	return nil
+}
+
+// warnOfIdle speaks up if a command that learns from files was given any of these
+// flags, or one for late labels.
+func warnOfIdle(c *cli.Command, flags ...string) {
+	flags = slices.DeleteFunc(append(flags, "label-window", "default-label", "keep-negatives", "join-size"),
+		func(name string) bool { return !c.IsSet(name) })
+	if len(flags) > 0 {
+		tell(c, "warning: %s has no use for --%s, and only keeps that in the model", c.Name, strings.Join(flags, " or --"))
+	}
 }

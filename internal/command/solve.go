@@ -106,9 +106,13 @@ func gather(ctx context.Context, c *cli.Command, solver *sgd.Solver) (set *solve
 	if err := cmp.Or(checkRunFiles(c, paths), applySettings(c, &s, false)); err != nil {
 		return nil, 0, err
 	}
+	idle := []string{"schedule", "clip", "momentum", "half-life", "batch", "staleness"}
 	if solver.Method == "gd" {
 		solver.Step, s.Learning.Rate = s.Learning.Rate, 0
+	} else {
+		idle = append(idle, "rate")
 	}
+	warnOfIdle(c, idle...)
 	first, err := input.Open(ctx, paths[0], fileOptions(c, s))
 	if err != nil {
 		return nil, 0, err
@@ -136,6 +140,7 @@ func gather(ctx context.Context, c *cli.Command, solver *sgd.Solver) (set *solve
 			if r, err = input.Open(ctx, path, fileOptions(c, s)); err != nil {
 				return nil, 0, err
 			}
+			warnOfColumns(c, r, report.Schema.Names())
 		}
 		err = set.Read(r, rejects.add)
 		if tellNotes(c, r); i > 0 {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 	"github.com/freshet/freshet/internal/producer"
 	"github.com/freshet/freshet/internal/train"
 )
+
+const maxWorkers = 1024 // as many as a model can have partitions
 
 func trainCommand() *cli.Command {
 	return &cli.Command{
@@ -113,9 +116,10 @@ func planTraining(ctx context.Context, c *cli.Command) (job train.Job, feed *fil
 	if err := applySettings(c, &job.Spec, job.Resume != nil); err != nil {
 		return job, nil, err
 	}
+	warnOfIdle(c)
 	if job.Spec.Partitions = max(runtime.GOMAXPROCS(0), 2); c.IsSet("workers") {
-		if job.Spec.Partitions = c.Int("workers"); job.Spec.Partitions < 1 {
-			return job, nil, errors.New("--workers must be at least 1")
+		if job.Spec.Partitions = c.Int("workers"); job.Spec.Partitions < 1 || job.Spec.Partitions > maxWorkers {
+			return job, nil, fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
 		}
 	}
 
@@ -131,12 +135,13 @@ func planTraining(ctx context.Context, c *cli.Command) (job train.Job, feed *fil
 		report, err = examine(ctx, c, feed.first, &job.Spec)
 		job.Schema, feed.names = report.Schema, report.Names
 	} else {
-		err = job.Spec.Complete()
+		err = cmp.Or(job.Spec.Complete(), checkChangedNames(c, feed.first, job.Spec.Features))
+		warnOfColumns(c, feed.first, job.Schema.Names())
 	}
 	if err != nil {
 		return job, nil, errors.Join(err, feed.first.Close())
 	}
-	feed.read.Columns = job.Spec.Header
+	feed.read.Columns, feed.columns = job.Spec.Header, job.Schema.Names()
 
 	job.Feed, job.Repeats = feed.publish, feed.epochs > 1 && feed.read.Shuffle == 0 && !feed.read.Resample
 	if job.Connect = train.NATS; c.Bool("direct") {
@@ -167,7 +172,11 @@ func checkRunFiles(c *cli.Command, paths []string) error {
 			return err
 		}
 	}
-	return checkFiles(append(slices.Clone(paths), c.String("test"))...)
+	paths = append(slices.Clone(paths), c.String("test"))
+	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
+		return errors.New("standard input can be read only once, so give - only once")
+	}
+	return checkFiles(paths...)
 }
 
 // warnOfCollisions estimates the number of features from how many keys they

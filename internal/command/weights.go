@@ -44,6 +44,9 @@ func runWeights(_ context.Context, c *cli.Command) error {
 	if c.Int("top") < 0 {
 		return errors.New("--top must not be negative")
 	}
+	if c.Bool("csv") && c.Bool("json") {
+		return errors.New("give --csv or --json, not both")
+	}
 	m, err := model.Load(args[0])
 	if err != nil {
 		return err

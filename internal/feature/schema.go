@@ -44,6 +44,15 @@ func (s Schema) Clone() Schema {
 	return Schema{slices.Clone(s.Columns), slices.Clone(s.Numbers), slices.Clone(s.Classes), s.Assumed}
 }
 
+// Names returns those of the columns.
+func (s Schema) Names() []string {
+	names := make([]string, len(s.Columns))
+	for i, c := range s.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
 // A SchemaStore is where the readers of one model agree on its schema.
 type SchemaStore interface {
 	// Extend calls change on a copy of the newest schema, commits the result

@@ -43,3 +43,6 @@ type Block struct {
 	Line   int64  // the line of Source on which Data begins, from 1
 	Data   []byte
 }
+
+// HasColumns reports whether the records are a table's, with named values.
+func (l *Layout) HasColumns() bool { return l.Kind == CSV || l.Kind == JSON }

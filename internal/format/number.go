@@ -79,7 +79,8 @@ func mayBeFloat(text []byte) bool {
 
 // ParseNumber reads a trimmed cell as a number. Beyond ParseFloat it knows what
 // spreadsheets write: a decimal comma if the layout has one, digits grouped in
-// threes, a currency sign, and a percent sign, which divides by 100.
+// threes, a currency sign, a percent sign, which divides by 100, and the
+// accountant's negatives, (5) and 5-.
 func ParseNumber(cell []byte, decimalComma bool) (x float64, ok bool) {
 	if !decimalComma {
 		if x, ok := ParseFloat(cell); ok {
@@ -98,7 +99,7 @@ var currencies = []string{"$", "€", "£", "¥"}
 func parseFormatted(cell []byte, point byte, thousands string) (x float64, ok bool) {
 	var buffer [64]byte
 	plain := buffer[:0]
-	cell, negative := cutPrefix(cell, "-", "−")
+	cell, negative := cutMinus(cell)
 	if cell, ok = cutPrefix(cell, currencies...); ok && !negative {
 		cell, negative = cutPrefix(Trim(cell), "-", "−")
 	}
@@ -133,6 +134,16 @@ func parseFormatted(cell []byte, point byte, thousands string) (x float64, ok bo
 		plain = append(plain, "e-2"...)
 	}
 	return ParseFloat(plain)
+}
+
+func cutMinus(cell []byte) (rest []byte, found bool) {
+	switch last := len(cell) - 1; {
+	case last > 0 && cell[0] == '(' && cell[last] == ')':
+		return cell[1:last], true
+	case last > 0 && cell[last] == '-':
+		return cell[:last], true
+	}
+	return cutPrefix(cell, "-", "−")
 }
 
 func cutPrefix(text []byte, prefixes ...string) (rest []byte, found bool) {

@@ -110,6 +110,9 @@ func (r *Reader) Layout() *format.Layout { return r.records.layout }
 // IsParquet reports whether the records are transcoded from Parquet.
 func (r *Reader) IsParquet() bool { return r.parquet }
 
+// Name returns the source's name, as messages give it.
+func (r *Reader) Name() string { return r.name }
+
 // Path returns the file's absolute path, or "" if the source is not a file.
 func (r *Reader) Path() string { return r.origin.path }
 

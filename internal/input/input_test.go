@@ -320,3 +320,18 @@ func TestLineNumbersAreTheFiles(t *testing.T) {
 		t.Errorf("got %v, want %v", lines, want)
 	}
 }
+
+func TestNotesOfWhatWillNotMatchOrApply(t *testing.T) {
+	for _, c := range []struct {
+		text, note string
+		o          Options
+	}{
+		{text: strings.ReplaceAll(clean, "ü", "u\u0308"), note: "NFD"},
+		{text: strings.ReplaceAll(clean, "ü", "x\u0304")}, // it has no other form
+		{text: `{"x":"1,5"}`, o: Options{Decimal: "comma"}, note: "--decimal do not apply"},
+	} {
+		if _, _, notes, err := read(t, "f", c.text, c.o); err != nil || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+			t.Errorf("%q: notes %q, %v", c.text, notes, err)
+		}
+	}
+}

@@ -61,6 +61,8 @@ func (o Options) normal() (Options, error) {
 		return o, fmt.Errorf("unknown --decimal %q: choose point or comma", o.Decimal)
 	case o.Shuffle < 0:
 		return o, fmt.Errorf("--shuffle %d is negative: give a number of rows", o.Shuffle)
+	case o.Shuffle > 0 && o.Resample:
+		return o, errors.New("--resample draws rows in random order already, so leave out --shuffle")
 	case o.Follow && (o.Shuffle > 0 || o.Resample):
 		return o, errors.New("a file that is followed cannot be shuffled or resampled")
 	}

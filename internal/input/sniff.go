@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/freshet/freshet/internal/format"
 )
 
@@ -108,11 +110,22 @@ func describe(kind format.Kind, lines []byte, start int, name string, o Options)
 		f, err = describeTable(lines, start, name, o)
 	} else {
 		f = finding{layout: &format.Layout{Kind: kind}, skip: start, rows: true}
+		if o.Separator != "" || o.Decimal == "comma" {
+			f.note("it is not CSV, so --separator and --decimal do not apply")
+		}
 	}
 	if !utf8.Valid(lines) {
 		f.note("the text is not UTF-8, so its accented words will not match those of files that are; save it as UTF-8")
+	} else if hasLooseAccents(lines) {
+		f.note("its accents are separate characters (Unicode NFD), so its accented words will not match those of most files; convert it to NFC")
 	}
 	return f, err
+}
+
+// hasLooseAccents looks around the first combining mark, most of which begin with 0xcc.
+func hasLooseAccents(text []byte) bool {
+	i := bytes.IndexByte(text, 0xcc)
+	return i >= 0 && !norm.NFC.IsNormal(text[max(i-utf8.UTFMax, 0):min(len(text), i+4<<10)])
 }
 
 // isBinary allows the few control characters that real exports leave in cells.

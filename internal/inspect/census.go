@@ -19,7 +19,7 @@ type Census struct {
 // bad row to reject. A table needs no label: then it has no loss.
 func Survey(r *input.Reader, s feature.Settings, loss string, reject func(feature.Reject)) (Census, error) {
 	e := examination{sample: r.Sample(), spread: r.Spread, Report: Report{Settings: s, Loss: loss}}
-	e.unlabelled = s.Label == "" && hasColumns(r.Layout())
+	e.unlabelled = s.Label == "" && r.Layout().HasColumns()
 	if err := r.Err(); err != nil {
 		return Census{}, err
 	}
@@ -46,7 +46,7 @@ func Survey(r *input.Reader, s feature.Settings, loss string, reject func(featur
 		if err != nil {
 			return Census{}, err
 		}
-		if hasColumns(b.Layout) {
+		if b.Layout.HasColumns() {
 			profile.add(b)
 		}
 		names.addKeys(rows.Keys)

@@ -60,7 +60,8 @@ type examination struct {
 	sample format.Block
 	spread func() (format.Block, int64, error) // nil if there is only the sample
 
-	unlabelled bool // only the columns are of interest
+	unlabelled bool                   // only the columns are of interest
+	given      func(flag string) bool // the flags to check; nil is all
 	labels     labels
 	fileRows   int64        // 0 if unknown
 	rows       feature.Rows // the sample, as it would be learned
@@ -88,6 +89,9 @@ func (e *examination) run() (Report, error) {
 
 	if err := e.extract(); err != nil {
 		return Report{}, err
+	}
+	if !e.unlabelled && e.rows.Columns+len(e.rows.Keys) == 0 && len(e.rows.Rejects) == 0 {
+		e.warn("the first rows have no features, and from those only a constant can be learned")
 	}
 	e.warnOfTypes()
 	e.warnOfSpellings()

@@ -99,7 +99,7 @@ func TestErrorsListTheChoices(t *testing.T) {
 		{"{\"y\": oops}\n", labelY, "no row can be read: f:1"},
 		{"1 2:3\n", labelY, "leave out --label"},
 		{"x,y\n", labelY, "f has no rows"},
-		{cycle(9, "NA"), labelY, "none of the first rows has a label: f:2"},
+		{cycle(9, "NA"), labelY, "none of the first rows can be learned: f:2"},
 		{cycle(9, "cat"), labelY, "--classes"},
 		{table("x,y", 200, func(i int, _ *rand.Rand) string { return fmt.Sprint("1,name", i) }), labelY, "is --label the right column?"},
 	} {

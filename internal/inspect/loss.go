@@ -153,7 +153,7 @@ func (e *examination) errNoLabels() error {
 	var rows feature.Rows
 	err := feature.NewExtractor(s, feature.Schema{}, nil).RequireLabels().Extract(&rows, head(e.sample, profileBytes))
 	if err == nil && len(rows.Rejects) > 0 {
-		return fmt.Errorf("none of the first rows has a label: %s", rows.Rejects[0])
+		return fmt.Errorf("none of the first rows can be learned: %s", rows.Rejects[0])
 	}
 	return cmp.Or(err, fmt.Errorf("%s has no rows", e.sample.Source))
 }

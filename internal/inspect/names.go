@@ -12,17 +12,19 @@ import (
 	"github.com/freshet/freshet/internal/format"
 )
 
-func hasColumns(l *format.Layout) bool { return l.Kind == format.CSV || l.Kind == format.JSON }
+// CheckNames checks that each column of the flags that were given is in a sample.
+func CheckNames(sample format.Block, s feature.Settings, given func(flag string) bool) (warnings []string, err error) {
+	e := examination{sample: sample, Report: Report{Settings: s}, unlabelled: true, given: given}
+	e.Settings.Label = ""
+	err = e.checkNames()
+	return e.Warnings, err
+}
 
 // checkNames profiles the sample, and checks that each flag names a column of it.
 func (e *examination) checkNames() error {
 	e.profile = newProfile(e.sample.Layout, false)
-	if !hasColumns(e.sample.Layout) {
-		if e.Settings.Label != "" {
-			return fmt.Errorf("%s is %s text, in which the label comes first: leave out --label, or pass --format csv",
-				e.sample.Source, strings.ToUpper(string(e.sample.Layout.Kind)))
-		}
-		return nil
+	if !e.sample.Layout.HasColumns() {
+		return e.checkSparseNames()
 	}
 	e.profile.add(head(e.sample, profileBytes))
 	err := e.findNames()
@@ -34,6 +36,53 @@ func (e *examination) checkNames() error {
 	return err
 }
 
+type namingFlag struct {
+	name    string
+	columns []string
+}
+
+// namingFlags returns the flags that name any columns.
+func (e *examination) namingFlags() []namingFlag {
+	s := &e.Settings
+	var crossed []string
+	for _, pair := range s.Crosses {
+		crossed = append(crossed, pair[:]...)
+	}
+	return slices.DeleteFunc([]namingFlag{
+		{"label", []string{s.Label}}, {"weight", []string{s.Weight}}, {"id", []string{s.ID}},
+		{"features", s.Only}, {"ignore", s.Ignore}, {"cross", crossed},
+		{"categorical", s.Categorical}, {"numeric", s.Numeric}, {"text", s.Text},
+	}, func(f namingFlag) bool {
+		return strings.Join(f.columns, "") == "" || e.given != nil && !e.given(f.name)
+	})
+}
+
+// checkSparseNames only warns of a name that it does not find, which may be rare.
+func (e *examination) checkSparseNames() error {
+	const mostLookedFor = 20 // each takes a reading of the sample
+	kind, looked := strings.ToUpper(string(e.sample.Layout.Kind)), 0
+	for _, flag := range e.namingFlags() {
+		switch flag.name {
+		case "label":
+			return fmt.Errorf("%s is %s text, in which the label comes first: leave out --label, or pass --format csv", e.sample.Source, kind)
+		case "weight", "text":
+			return fmt.Errorf("%s is %s text, which has no columns for --%s: leave that out, or pass --format csv", e.sample.Source, kind, flag.name)
+		}
+		for _, name := range flag.columns {
+			if looked++; looked <= mostLookedFor && !hasFeature(head(e.sample, profileBytes), name) && !hasFeature(e.sample, name) {
+				e.warn("--%s: the first rows of %s have no namespace or feature %q", flag.name, e.sample.Source, name)
+			}
+		}
+	}
+	return nil
+}
+
+func hasFeature(b format.Block, name string) bool {
+	var rows feature.Rows
+	s := feature.Settings{Only: []string{name}, Target: feature.Number, Bits: feature.MaxBits}
+	return feature.NewExtractor(s, feature.Schema{}, nil).Extract(&rows, b) == nil && len(rows.Keys) > 0
+}
+
 func (e *examination) findNames() error {
 	s, names := &e.Settings, e.profile.names()
 	if len(names) == 0 && e.profile.fault != nil {
@@ -42,18 +91,7 @@ func (e *examination) findNames() error {
 	if s.Label == "" && !e.unlabelled {
 		return fmt.Errorf("name the column to predict with --label; %s has %s", e.sample.Source, list(names))
 	}
-	var crossed []string
-	for _, pair := range s.Crosses {
-		crossed = append(crossed, pair[:]...)
-	}
-	for _, flag := range []struct {
-		name    string
-		columns []string
-	}{
-		{"label", []string{s.Label}}, {"weight", []string{s.Weight}}, {"id", []string{s.ID}},
-		{"features", s.Only}, {"ignore", s.Ignore}, {"cross", crossed},
-		{"categorical", s.Categorical}, {"numeric", s.Numeric}, {"text", s.Text},
-	} {
+	for _, flag := range e.namingFlags() {
 		for _, column := range flag.columns {
 			if column != "" && !slices.ContainsFunc(names, func(name string) bool { return covers(column, name) }) {
 				return fmt.Errorf("--%s: %s has no column %q%s", flag.name, e.sample.Source, column, choices(column, names))

@@ -139,7 +139,7 @@ func (p *profile) columns(s feature.Settings, schema feature.Schema) []Column {
 		case key == feature.Fold(s.ID):
 			read = "id"
 		case read != "":
-		case anyCovers(s.Ignore, c.name) || len(s.Only) > 0 && !anyCovers(s.Only, c.name):
+		case isLeftOut(s, c.name):
 			read = "ignored"
 		case c.present == 0:
 			read = "empty"

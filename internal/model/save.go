@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,13 +13,28 @@ import (
 )
 
 // CheckSavable returns the error that saving to path would meet, so that a long
-// run can fail before it starts.
+// run can fail before it starts. It also refuses to replace what is not a model,
+// such as the data, which a slip of the arguments puts in that place.
 func CheckSavable(path string) error {
 	f, err := beside(path)
-	if err == nil {
-		err = errors.Join(f.Close(), os.Remove(f.Name()))
+	if err != nil {
+		return err
 	}
-	return err
+	if holdsOther(path) {
+		err = fmt.Errorf("cannot save to %s: it exists and is not a Freshet model; remove it first if it should be replaced", path)
+	}
+	return errors.Join(err, f.Close(), os.Remove(f.Name()))
+}
+
+func holdsOther(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var start [len(magic)]byte
+	n, _ := io.ReadFull(f, start[:]) // a short file is judged by what it has
+	return string(start[:n]) != magic[:n]
 }
 
 // beside creates the file that will be renamed to path.

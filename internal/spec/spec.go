@@ -4,6 +4,7 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -78,6 +79,9 @@ func (s Spec) Validate() error {
 	}
 	if s.Batch < 0 || s.Batch > MaxBatch {
 		return fmt.Errorf("batch is %d: it must be from 1 to %d", s.Batch, MaxBatch)
+	}
+	if l := s.Learning; l.Optimizer == "newton" && l.Loss == "squared" && l.Rate > 0 {
+		return errors.New("the newton optimizer is exact for the squared loss, and takes no rate")
 	}
 	if s.Features.Target != targets[s.Learning.Task()] {
 		return fmt.Errorf("the %s loss does not take labels of the kind %q", s.Learning.Loss, s.Features.Target)

@@ -98,6 +98,7 @@ func (c Config) checkUnused() error {
 		{"delta", "loss", c.Loss, c.Delta > 0, []string{"huber"}},
 		{"quantile", "loss", c.Loss, c.Quantile > 0, []string{"quantile"}},
 		{"momentum", "optimizer", optimizer, c.momentum(0) > 0, []string{"adam", DefaultOptimizer, "momentum", "nesterov"}},
+		{"half-life", "optimizer", optimizer, c.HalfLife > 0, []string{DefaultOptimizer, newtonName}},
 		{"schedule", "optimizer", optimizer, cmp.Or(c.Schedule, defaultSchedule) != defaultSchedule,
 			[]string{"adagrad", "adam", "momentum", "nesterov", "sgd"}},
 	} {

@@ -14,6 +14,9 @@ import (
 func TestResumingIsExact(t *testing.T) {
 	everything(t, func(t *testing.T, c sgd.Config) {
 		c.L1, c.L2, c.HalfLife = 1e-4, 1e-3, 1000
+		if c.Validate() != nil { // a rule that does not forget takes none
+			c.HalfLife = 0
+		}
 		rows := mixed(c.Task(), 2000, 6)
 		saved := newTrainer(t, c).learn(rows[:700], 50).snapshot()
 		resumed := newTrainer(t, c).restore(saved).learn(rows[700:], 50)
