@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -69,7 +70,13 @@ func runDemo(ctx context.Context, c *cli.Command, conn *broker.Conn, dashboard n
 
 	stats, err := producer.Send(ctx, r, m.Log(conn).Sink(ctx, log), producer.Options{
 		Partitions: m.Spec.Partitions, Pace: demoPace, Source: demoSource,
-		Marks: func(source uint64) ([]shard.Mark, error) { return client.Marks(ctx, m, source) },
+		Marks: func(source uint64) ([]shard.Mark, error) {
+			marks, err := client.Marks(ctx, m, source)
+			if slices.ContainsFunc(marks, func(mark shard.Mark) bool { return mark.End > 0 }) {
+				fmt.Fprintln(c.Root().Writer, "Flights that were learned in an earlier run are skipped.")
+			}
+			return marks, err
+		},
 	})
 	if err == nil {
 		fmt.Fprintf(c.Root().Writer, "All %s flights have been sent. The model is served until you stop this process.\n", count(stats.Rows+stats.Skipped))

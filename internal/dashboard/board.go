@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -12,6 +13,8 @@ import (
 	"github.com/freshet/freshet/internal/cluster"
 	"github.com/freshet/freshet/internal/serve"
 )
+
+var errNoNATS = errors.New("NATS is away")
 
 // A board is all that is kept of one model.
 type board struct {
@@ -37,6 +40,7 @@ type standing struct {
 
 	at        time.Time
 	driftedAt time.Time
+	movedAt   time.Time // when it last had learned more, or had nothing to learn
 }
 
 func newBoard(client *cluster.Client, name string) *board {
@@ -57,7 +61,10 @@ func (b *board) sample(ctx context.Context, interval time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	m, next := b.model.Load(), *b.latest.Load()
-	status, err := b.client.Status(ctx, *m)
+	status, err := cluster.Status{}, errNoNATS
+	if b.client.Conn.IsConnected() {
+		status, err = b.client.Status(ctx, *m)
+	}
 	next.at = time.Now()
 	p := emptyPoint(next.at)
 	defer func() {
@@ -81,6 +88,9 @@ func (b *board) sample(ctx context.Context, interval time.Duration) {
 	if !slices.ContainsFunc(status.Shards, func(s cluster.ShardStatus) bool { return !s.Live }) {
 		p.learned = status.RowsLearned - min(b.counted, status.RowsLearned)
 		b.counted = status.RowsLearned
+	}
+	if old := next.Status; old == nil || status.Lag == 0 || old.RowsLearned+old.RowsRejected != status.RowsLearned+status.RowsRejected {
+		next.movedAt = next.at
 	}
 	next.Status, next.Problems = &status, status.Problems
 	next.Warnings = warnings(&next)

@@ -10,12 +10,16 @@ const (
 	worseLoss      = 1.05 // times the constant predictor's
 	manyRejects    = 0.01 // of recent rows
 	fillingLog     = 0.8
+	stallTime      = 30 * time.Second
 	driftWarnedFor = 10 * time.Minute
 )
 
 // warnings returns what does not stop learning, but is worth a look.
 func warnings(s *standing) (found []string) {
 	warn := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
+	if s.at.Sub(s.movedAt) >= stallTime {
+		warn("rows are waiting, and none has been learned for %v", s.at.Sub(s.movedAt).Round(time.Second))
+	}
 	r := s.Recent
 	if r.Rows >= fairRows && r.Loss > worseLoss*r.Constant {
 		warn("on recent rows, the model does worse than a constant prediction")

@@ -21,7 +21,7 @@ function series(label, stroke, format, options) {
 }
 
 const timeAxis = () => axis({
-  size: 22, space: 84, grid: {show: false},
+  size: 22, space: 72, grid: {show: false},
   values: (_plot, splits, _axis, _space, step) => splits.map(at => clock(at, step < 60 ? {} : {timeStyle: "short"})),
 });
 
@@ -32,7 +32,7 @@ class Chart {
     const size = () => ({width: parent.clientWidth, height: parent.clientHeight - legendHeight});
     this.columns = columns;
     this.plot = new uPlot({
-      ...size(), padding: [8, 14, 0, 0],
+      ...size(), padding: [8, 24, 0, 0],
       cursor: {y: false, drag: {x: false, y: false}},
       series: [{}, ...lines],
       scales: {x: {range: (_, low, high) => [low, Math.max(high, low + 30)]}, y: y ? {range: y} : {}},
@@ -105,6 +105,9 @@ function calibrationChart(target) {
 }
 
 let charts = [], drawn = null;
+
+// A legend keeps the colours that it was made with.
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn = null);
 
 export function showCharts(model) {
   const {target} = model.spec.features, [name, format] = quality(model);

@@ -36,7 +36,7 @@ function show({models, model, connected}) {
     document.title = "Freshet";
     fill("first-rows", sendRows("clicks", "click"));
   }
-  showTrouble(connected ? "" : "The server has lost NATS, so nothing is being learned through it. It is trying again.");
+  showTrouble(connected ? "" : "The server has lost NATS, and is trying again. Predictions come from the last weights that it had.");
 }
 
 function showFailure(error) {

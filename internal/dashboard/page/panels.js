@@ -10,7 +10,7 @@ function weights({weights}) {
   return [bars(weights.map(w => ({
     name: w.class ? `${w.name} → ${w.class}` : w.name,
     size: w.weight < 0 ? -w.influence : w.influence,
-    text: signed(w.weight) + (w.numeric ? " a unit" : ""),
+    text: signed(w.weight) + (w.numeric ? "/unit" : ""),
   })))];
 }
 
@@ -48,7 +48,7 @@ function drifts({status}) {
 }
 
 function versions({name, status, now, versions: {snapshots = [], pinned, gate}}) {
-  const served = why => marked(why ? "warn" : "good", why ? `served: ${why}` : "served");
+  const served = why => marked(why ? "warn" : "good", why ?? "served");
   const row = (s, state) => [code(s.name), count(s.object.rows_learned), ago(s.object.time, now), state];
   const rows = [["the live model", count(status.rows_learned), "", pinned || gate?.holding ? "" : served()]];
   if (gate?.good.name) rows.push(row(gate.good, gate.holding && !pinned ? served("held by the gate") : "the gate's last good one"));

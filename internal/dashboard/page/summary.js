@@ -9,7 +9,7 @@ export function sendRows(name, label) {
   const quote = text => `'${text.replaceAll("'", `'\\''`)}'`;
   const producer = `producer --model ${name} FILE`;
   if (!label) return producer;
-  const token = hasToken() ? ` -H "Authorization: Bearer $FRESHET_HTTP_TOKEN"` : "";
+  const token = hasToken() ? ` \\\n  -H "Authorization: Bearer $FRESHET_HTTP_TOKEN"` : "";
   const row = quote(JSON.stringify({site: "news", hour: 9, [label]: 1}));
   return `${producer}\ncurl ${new URL(`v1/models/${name}/rows`, location)}${token} \\\n  -d ${row}`;
 }
@@ -26,7 +26,7 @@ function tile(name, value, detail, state = "") {
 }
 
 function againstConstant({loss, constant}) {
-  if (!(constant > 0)) return "against a constant";
+  if (!(constant > 0)) return "nothing to compare yet";
   return `${percent(Math.abs(1 - loss / constant))} ${loss > constant ? "above" : "below"} a constant's`;
 }
 
@@ -35,7 +35,7 @@ function tiles(model, rate) {
   const live = status.shards.filter(shard => shard.live).length, workers = status.workers.length;
   return [
     tile("Recent loss", number(recent.loss), againstConstant(recent)),
-    tile(name, format(recent.quality), `on the last ${plural(recent.rows, "row")}`),
+    tile(name, format(recent.quality), recent.rows ? `on the last ${plural(recent.rows, "row")}` : "no rows yet"),
     tile("Rows learned", (status.rows_learned < 1e8 ? count : compact)(status.rows_learned), `${count(status.rows_rejected)} rejected`),
     tile("Rows a second", (rate > 0 && rate < 10 ? tenths : count)(rate), `lag of ${plural(status.lag, "message")}`),
     tile("Workers", count(workers), `on ${plural(status.partitions.length, "partition")}`, workers ? "" : "bad"),
@@ -52,7 +52,7 @@ export function showSummary(model) {
   fill("health", word);
   byId("health").className = state;
   fill("about", [
-    features.label && `predicts ${features.label}`, `${status?.loss ?? ""} loss`,
+    features.label && `predicts ${features.label}`, `${learning.loss} loss`,
     learning.factors && plural(learning.factors, "factor"), learning.hidden && plural(learning.hidden, "hidden unit"),
   ].filter(Boolean).join(" · "));
 
