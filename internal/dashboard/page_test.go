@@ -149,13 +149,14 @@ func TestThePageOfALiveCluster(t *testing.T) {
 	if rmse := b.number("#tiles :nth-child(2) .value"); math.Abs(rmse-10/math.Sqrt(12)) > 0.2 {
 		t.Errorf("the page shows an RMSE of %v for uniform noise", rmse)
 	}
+	b.await("#weights", "site=")
 	b.look("numbers")
 
 	t.Log("shards down, then NATS, then the server")
 	holder.Kill()
 	b.await("#problems", "o paramserver is running")
-	b.await("#shards", "0 down", "1 down")
-	b.await("#tiles", "0 of 2")
+	b.await("#shards", "0\t■down", "1\t■down")
+	b.await("#tiles", "0 of 2", "last checkpoint")
 	b.await("#weights", "site=")
 	b.look("down")
 	nats.Kill()

@@ -106,13 +106,16 @@ function calibrationChart(target) {
 
 let charts = [], drawn = null;
 
-// A legend keeps the colours that it was made with.
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn = null);
+// A plot keeps the colours that it was made with.
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  const model = drawn;
+  drawn = null;
+  if (model) showCharts(model);
+});
 
 export function showCharts(model) {
   const {target} = model.spec.features, [name, format] = quality(model);
-  if (drawn !== model.id) {
-    drawn = model.id;
+  if (drawn?.id !== model.id) {
     charts.forEach(chart => chart.destroy());
     byId("quality-name").textContent = name;
     byId("calibration-card").hidden = target === "multiclass";
@@ -126,5 +129,6 @@ export function showCharts(model) {
       new Chart("staleness", over("staleness"), [series("between pull and push", "accent", tenths, filled)], area),
     ];
   }
+  drawn = model;
   charts.forEach(chart => chart.show(model));
 }

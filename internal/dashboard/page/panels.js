@@ -19,8 +19,8 @@ function towards({spec, classes}) {
 }
 
 function shards({status, now}) {
-  return [table({Shard: "", Paramserver: "", Rows: "number", Keys: "number", Checkpoint: "number"}, status.shards.map((s, i) => [
-    s.live ? marked("good", `${i} live`) : marked("bad", `${i} down`),
+  return [table({"#": "", State: "", Paramserver: "", Rows: "number", Keys: "number", Checkpoint: "number"}, status.shards.map((s, i) => [
+    String(i), s.live ? marked("good", "live") : marked("bad", "down"),
     s.owner ? code(s.owner) : "none", count(s.rows_learned), count(s.live ? s.keys : null), s.checkpointed ? ago(s.checkpointed, now) : "none yet",
   ]))];
 }

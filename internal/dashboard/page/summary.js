@@ -33,14 +33,15 @@ function againstConstant({loss, constant}) {
 function tiles(model, rate) {
   const {status, recent} = model, [name, format] = quality(model);
   const live = status.shards.filter(shard => shard.live).length, workers = status.workers.length;
+  const whole = live === status.shards.length;
   return [
     tile("Recent loss", number(recent.loss), againstConstant(recent)),
     tile(name, format(recent.quality), recent.rows ? `on the last ${plural(recent.rows, "row")}` : "no rows yet"),
-    tile("Rows learned", (status.rows_learned < 1e8 ? count : compact)(status.rows_learned), `${count(status.rows_rejected)} rejected`),
+    tile("Rows learned", (status.rows_learned < 1e8 ? count : compact)(status.rows_learned),
+      whole ? `${count(status.rows_rejected)} rejected` : "as of the last checkpoint"),
     tile("Rows a second", (rate > 0 && rate < 10 ? tenths : count)(rate), `lag of ${plural(status.lag, "message")}`),
     tile("Workers", count(workers), `on ${plural(status.partitions.length, "partition")}`, workers ? "" : "bad"),
-    tile("Shards live", `${live} of ${status.shards.length}`, `on ${plural(status.paramservers.length, "paramserver")}`,
-      live < status.shards.length ? "bad" : ""),
+    tile("Shards live", `${live} of ${status.shards.length}`, `on ${plural(status.paramservers.length, "paramserver")}`, whole ? "" : "bad"),
   ];
 }
 
