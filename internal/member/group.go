@@ -40,6 +40,10 @@ const (
 	missedBeats = 5 // after which a member is taken for dead
 	maxMembers  = 4096
 	version     = 1
+
+	// These keep a heartbeat far within a message, or a member with many problems would seem dead.
+	maxProblems     = 32
+	maxProblemRunes = 1000
 )
 
 // A Member is a live process.
@@ -207,8 +211,8 @@ func (g *Group) Report(topic string, err error) {
 	defer g.mu.Unlock()
 	if err == nil {
 		delete(g.problems, topic)
-	} else {
-		g.problems[topic] = err.Error()
+	} else if _, known := g.problems[topic]; known || len(g.problems) < maxProblems {
+		g.problems[topic] = fmt.Sprintf("%.*s", maxProblemRunes, err)
 	}
 }
 

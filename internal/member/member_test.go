@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -86,5 +87,21 @@ func TestWorkFollowsTheMembers(t *testing.T) {
 
 	if members, err := List(t.Context(), asker, Paramserver); err != nil || len(members) != 0 {
 		t.Errorf("an empty role has members %v, error %v", members, err)
+	}
+}
+
+func TestAMemberWithManyProblemsIsStillHeard(t *testing.T) {
+	server := brokertest.Start(t)
+	g, err := Join(server.Connect(), Worker, "a", 20*time.Millisecond)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(g.Leave)
+	for partition := range 2000 {
+		g.Report(fmt.Sprint(partition), errors.New(strings.Repeat("stuck ", 10_000)))
+	}
+	members, err := List(t.Context(), server.Connect(), Worker)
+	if err != nil || len(members) != 1 || !strings.HasPrefix(members[0].Problems["0"], "stuck") {
+		t.Errorf("the roster has %d members, and the error %v", len(members), err)
 	}
 }
