@@ -25,7 +25,7 @@ const (
 
 	// Details are kept for this long, and for longer the more keys there are to read.
 	detailInterval = 1500 * time.Millisecond
-	restPerKey     = 2 * time.Microsecond
+	restPerKey     = 5 * time.Microsecond
 )
 
 // details are what is read only for a page that shows the model.
