@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// Real tables shrink 3 to 100 times, and one byte repeated 1,030 times under gzip.
-	maxExpansion  = 800
+	// Real tables shrink 3 to 100 times. Under gzip, one byte repeated shrinks
+	// 1,030 times, and a few short rows repeated 500 to 700.
+	maxExpansion  = 400
 	freeExpansion = 16 << 20
 
 	maxZstdWindow = 128 << 20 // that of zstd --long

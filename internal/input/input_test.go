@@ -306,6 +306,17 @@ func TestBombIsRefused(t *testing.T) {
 	}
 }
 
+func TestBombOfSoundRowsIsRefused(t *testing.T) {
+	bomb := gzipped("y,x\n" + strings.Repeat("1111,2\n0000,2\n", 2<<20))
+	r, err := FromBytes(t.Context(), "f", []byte(bomb), Options{})
+	for err == nil {
+		_, err = r.Next(1 << 20)
+	}
+	if !strings.Contains(err.Error(), "decompression bomb") {
+		t.Errorf("%d bytes: got %v", len(bomb), err)
+	}
+}
+
 func TestLineNumbersAreTheFiles(t *testing.T) {
 	r, err := FromBytes(t.Context(), "f", []byte("Title\n\na,y\n\"x\nz\",1\n,\r\nw,0\n"), Options{})
 	if err != nil {
