@@ -188,3 +188,14 @@ func addColumns(s *Schema, news []*columnNews) {
 		}
 	}
 }
+
+// tellDoubts passes on the notes of those new columns that were decided as their samples say.
+func (e *Extractor) tellDoubts(news []*columnNews) {
+	for _, n := range news {
+		decided, note := n.sample.Decide(n.column.name)
+		settled := n.column.declared != "" || decided.Type == Time && e.settings.DateOrder != ""
+		if note != "" && !settled && slices.Contains(e.schema.Columns, decided) {
+			e.onDoubt("column " + quote([]byte(decided.Name)) + " " + note)
+		}
+	}
+}

@@ -18,6 +18,7 @@ type Extractor struct {
 	roles      map[string]role // by folded name
 	needLabels bool
 	onNaN      func(warning string) // nil once it has been called
+	onDoubt    func(warning string)
 
 	// The schema and what follows from it, each built when first needed.
 	schema  Schema
@@ -76,6 +77,13 @@ func (e *Extractor) WarnOfNaN(warn func(warning string)) *Extractor {
 	return e
 }
 
+// WarnOfTypes has e call warn for each column that it adds to the schema with a
+// type that the user may not have meant. It returns e.
+func (e *Extractor) WarnOfTypes(warn func(warning string)) *Extractor {
+	e.onDoubt = warn
+	return e
+}
+
 // Schema returns the newest schema that e has seen, which must not be changed.
 func (e *Extractor) Schema() Schema { return e.schema }
 
@@ -90,12 +98,16 @@ func (e *Extractor) Extract(dst *Rows, b format.Block) error {
 		return nil
 	}
 	schema, err := e.store.Extend(e.extend)
+	columns := e.news.columns.items
 	e.news = news{}
 	if err != nil {
 		dst.Reset()
 		return fmt.Errorf("extend the schema: %w", err)
 	}
 	e.adopt(schema)
+	if e.onDoubt != nil {
+		e.tellDoubts(columns)
+	}
 	if cells := dst.Len() * len(schema.Numbers); cells <= MaxBlockCells {
 		dst.Numbers = slices.Grow(dst.Numbers[:0], cells)
 	}
