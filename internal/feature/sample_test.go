@@ -1,6 +1,25 @@
 package feature
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/freshet/freshet/internal/format"
+)
+
+func TestADoubtfulTypeIsToldOnce(t *testing.T) {
+	var warnings []string
+	s := Settings{Label: "y", Target: Number, Bits: 8, Numeric: []string{"said"}}
+	e := NewExtractor(s, Schema{}, NewLocalSchema(Schema{})).WarnOfTypes(func(w string) { warnings = append(warnings, w) })
+	for range 2 {
+		if err := e.Extract(new(Rows), format.Block{Layout: format.JSONLines, Data: []byte(`{"y":1,"n":"12","said":"3","x":4}` + "\n")}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(warnings) != 1 || !strings.Contains(warnings[0], `column "n" holds whole numbers in quotes`) {
+		t.Errorf("got %q", warnings)
+	}
+}
 
 func FuzzSampleFastPathAgrees(f *testing.F) {
 	for _, cell := range []string{"", ".", "007", "5.", ".5", "1.2.3", "1.234", "12e4", " 1", "-1", "/", ":"} {

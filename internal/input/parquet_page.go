@@ -21,6 +21,8 @@ import (
 // runPadding is how many values a writer may add to fill its last run.
 const runPadding = 1 << 16
 
+const oldDictionary = pq.PlainDictionary //nolint:staticcheck // files still use it
+
 var errPageCounts = errors.New("the counts inside a page do not match its header")
 
 // checkPage checks that a page unpacks to its stated size, and that its runs of
@@ -54,7 +56,7 @@ func (c *pageChecker) checkPage(h *pq.PageHeader, page []byte, f pageFormat) (er
 			return errPageCounts
 		}
 	}
-	if encoding == pq.PlainDictionary && h.Type == pq.DictionaryPage || valuesFit(encoding, page, most) {
+	if encoding == oldDictionary && h.Type == pq.DictionaryPage || valuesFit(encoding, page, most) {
 		return nil
 	}
 	return errPageCounts
@@ -76,7 +78,7 @@ func valuesFit(encoding pq.Encoding, data []byte, most uint64) bool {
 		return true
 	}
 	switch encoding {
-	case pq.PlainDictionary, pq.RLEDictionary:
+	case oldDictionary, pq.RLEDictionary:
 		return runsFit(data[1:], int(data[0]), most)
 	case pq.RLE:
 		runs, _, ok := cutSized(data)

@@ -60,6 +60,7 @@ func (l learner) learn(ctx context.Context) error {
 	loop, err := worker.New(worker.Config{
 		Spec: m.Spec, Partition: l.partition, Source: endingSource{source, ctx}, Shards: meter(shards, m.Name, m.Spec.Shards),
 		Extractor: feature.NewExtractor(m.Spec.Features, schema, state.SchemaStore(draining, l.log)).
+			WarnOfTypes(func(doubt string) { l.log.Warn("a new column may be misread", zap.String("doubt", doubt)) }).
 			WarnOfNaN(func(first string) { l.log.Warn("a cell is not a number", zap.String("first", first)) }),
 		Reject: l.rejecter(),
 		Waiting: func(err error) {
