@@ -58,11 +58,13 @@ func TestOverloadShowsAsLagAndNotAsMemory(t *testing.T) {
 		pace     = 20_000 // rows a second
 		rows     = pace * int(duration/time.Second+20)
 	)
-	c := startTrio(t, "30s", "--log-size", "1GiB", "--batch", "16")
-	var text strings.Builder // of few features, since a model that grows should take memory
-	text.WriteString("y,row\n")
+	c := startTrio(t, "30s", "--log-size", "2GiB", "--batch", "16", "--ignore", "padding")
+	// The rows have few features, since a model that grows should take memory. They are
+	// long, so that the log soon outgrows the blocks of it that NATS caches.
+	var text strings.Builder
+	text.WriteString("y,row,padding\n")
 	for i := range rows {
-		fmt.Fprintf(&text, "%s,r%d\n", []string{"yes", "no", "no"}[i%3], i%1000)
+		fmt.Fprintf(&text, "%s,r%d,%0120d\n", []string{"yes", "no", "no"}[i%3], i%1000, 0)
 	}
 	file := c.Write("rows.csv", text.String())
 	c.worker.Await("took the partition")
@@ -95,7 +97,12 @@ func TestOverloadShowsAsLagAndNotAsMemory(t *testing.T) {
 	c.Run("freshet", "update", "m", "--batch", "4096")
 	c.worker.Resume()
 	stored := decode[cluster.Status](t, c.Run("freshet", "status", "m", "--wait", "--json")).RowsLearned
-	t.Logf("in %v, %d rows were stored and %d learned; the lag was %d messages", duration, stored, s.RowsLearned, s.Lag)
+	var held int64
+	for _, p := range s.Partitions {
+		held += p.Bytes
+	}
+	t.Logf("in %v, %d rows were stored and %d learned; the lag was %d messages, and the log held %d MiB",
+		duration, stored, s.RowsLearned, s.Lag, held>>20)
 	if s.Lag == 0 || stored < 10*s.RowsLearned {
 		t.Error("that is not ten times capacity")
 	}
