@@ -43,9 +43,10 @@ type Extractor struct {
 	padded  []byte
 
 	// These are set for the slow paths, Names and Cells.
-	onName func(key uint32, name string)
-	onCell func(column string, cell []byte, quoted bool)
-	names  []string // of the row's keys
+	onName    func(key uint32, name string)
+	onCell    func(column string, cell []byte, quoted bool)
+	names     []string // of the row's keys
+	discarded Rows
 }
 
 // NewExtractor returns an extractor that starts from schema and extends it
@@ -120,7 +121,7 @@ func (e *Extractor) Extract(dst *Rows, b format.Block) error {
 func (e *Extractor) Names(b format.Block, visit func(key uint32, name string)) {
 	e.onName = visit
 	defer func() { e.onName = nil }()
-	e.read(new(Rows), b, false)
+	e.read(&e.discarded, b, false)
 }
 
 // Cells calls visit with each value of each well-formed CSV or JSON record of b,
@@ -129,7 +130,7 @@ func (e *Extractor) Names(b format.Block, visit func(key uint32, name string)) {
 func (e *Extractor) Cells(b format.Block, visit func(column string, cell []byte, quoted bool)) {
 	e.onCell = visit
 	defer func() { e.onCell = nil }()
-	e.read(new(Rows), b, false)
+	e.read(&e.discarded, b, false)
 }
 
 // observed reports whether every cell must take the general path.

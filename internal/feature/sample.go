@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/freshet/freshet/internal/format"
 )
@@ -63,7 +64,7 @@ func (s *Sample) addAny(cell []byte, decimalComma bool) {
 	if s.values++; s.values == 1 {
 		s.width = len(cell)
 	}
-	s.notHex = s.notHex || len(cell) != s.width || len(bytes.Trim(cell, "0123456789abcdefABCDEF")) > 0
+	s.notHex = s.notHex || len(cell) != s.width || slices.ContainsFunc(cell, isNotHex)
 	s.spaces += bytes.Count(cell, []byte{' '})
 
 	// Go's own literals, 2024_01 and 0x1p4, are codes to anyone else.
@@ -99,6 +100,8 @@ func (s *Sample) addAny(cell []byte, decimalComma bool) {
 		}
 	}
 }
+
+func isNotHex(c byte) bool { return c-'0' > 9 && c|0x20-'a' > 5 }
 
 // AddString records a JSON string.
 func (s *Sample) AddString(value []byte) {

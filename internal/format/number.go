@@ -74,7 +74,12 @@ func mayBeFloat(text []byte) bool {
 	if !isDigit(text[0]) && text[0] != '.' {
 		return isWord(text, "inf") || isWord(text, "infinity") || isWord(text, "nan")
 	}
-	return bytes.IndexByte(text, ',') < 0
+	for _, c := range text {
+		if c == ',' || c > '9' && c|0x20 != 'e' && c != '_' {
+			return c|0x20 == 'x'
+		}
+	}
+	return true
 }
 
 // ParseNumber reads a trimmed cell as a number. Beyond ParseFloat it knows what

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 
@@ -74,26 +73,35 @@ func (b *batch) record(row int) format.Block {
 // A namer finds the names of features. Names are wanted once each, so rather
 // than carry them with every batch it parses again the few rows that have new ones.
 type namer struct {
-	wanted []bool // by index into the batch's keys
-	names  []shard.Name
+	wanted []bool // by index into the batch's keys, as is found
+	found  []shard.Name
 }
 
-func (n *namer) begin(b *batch) { n.wanted, n.names = bulk.Zeros(n.wanted, len(b.keys)), n.names[:0] }
+func (n *namer) begin(b *batch) {
+	n.wanted, n.found = bulk.Zeros(n.wanted, len(b.keys)), bulk.Zeros(n.found, len(b.keys))
+}
 
 // find returns the wanted names in the order of their keys.
 func (n *namer) find(b *batch, e *feature.Extractor) []shard.Name {
+	var features []uint32 // those of the row that have not come up yet
 	note := func(key uint32, name string) {
-		if i, ok := slices.BinarySearch(b.keys, key); ok && n.wanted[i] {
-			n.wanted[i], n.names = false, append(n.names, shard.Name{Key: key, Text: name})
+		// They come in the same order as before, unless the schema has grown since.
+		i, ok := 0, len(features) > 0 && b.keys[features[0]] == key
+		if ok {
+			i, features = int(features[0]), features[1:]
+		} else {
+			i, ok = slices.BinarySearch(b.keys, key)
+		}
+		if ok && n.wanted[i] {
+			n.wanted[i], n.found[i] = false, shard.Name{Key: key, Text: name}
 		}
 	}
 	for row, end := range b.rows.Ends {
-		if slices.ContainsFunc(b.rows.Keys[b.rows.Start(row):end], func(i uint32) bool { return n.wanted[i] }) {
+		if features = b.rows.Keys[b.rows.Start(row):end]; slices.ContainsFunc(features, func(i uint32) bool { return n.wanted[i] }) {
 			e.Names(b.record(row), note)
 		}
 	}
-	slices.SortFunc(n.names, func(a, b shard.Name) int { return cmp.Compare(a.Key, b.Key) })
-	return n.names
+	return slices.DeleteFunc(n.found, func(n shard.Name) bool { return n.Text == "" })
 }
 
 // RowHash returns what the row that begins on a line of a producer's source adds

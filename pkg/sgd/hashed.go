@@ -39,6 +39,7 @@ func (t *Table) locate(dst, keys []uint32) {
 	known := len(h.keys)
 	h.index.fit(h.keys, t.first, t.end)
 	h.index.find(dst, keys)
+	h.keys = reserve(h.keys, known+len(keys), int(t.end-t.first))
 	for i, slot := range dst {
 		if slot == noSlot {
 			dst[i] = uint32(len(h.keys))
@@ -52,12 +53,7 @@ func (t *Table) locate(dst, keys []uint32) {
 // extend makes the entries of the keys from slot known on.
 func (t *Table) extend(known int) {
 	h, size := &t.hashed, t.entryFloats()
-	if need := len(h.keys) * size; need > cap(h.entries) {
-		// Untouched memory costs nothing, so a big stride spares most copying.
-		grown := bulk.Large[float32](min(8*need, need+1<<25, int(t.end-t.first)*size))
-		h.entries = grown[:copy(grown, h.entries)]
-	}
-	h.entries = h.entries[:len(h.keys)*size]
+	h.entries = reserve(h.entries, len(h.keys)*size, int(t.end-t.first)*size)[:len(h.keys)*size]
 	if _, zero := t.arch.(*linear); zero {
 		return
 	}
@@ -67,6 +63,16 @@ func (t *Table) extend(known int) {
 		t.initialise(t.run, uint64(h.keys[slot]))
 		narrow(t.entry(uint32(slot)), t.run)
 	}
+}
+
+// reserve gives s room for need elements, of the most that it can ever have.
+// Untouched memory costs nothing, so a big stride spares most copying.
+func reserve[T uint32 | float32](s []T, need, most int) []T {
+	if min(need, most) <= cap(s) {
+		return s
+	}
+	grown := bulk.Large[T](min(8*need, need+1<<25, most))
+	return grown[:copy(grown, s)]
 }
 
 // widenHashed lays the entries out anew after the table's width has grown.
