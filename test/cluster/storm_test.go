@@ -210,7 +210,7 @@ func (s *storm) strike(round int, f fault, victim node) []event {
 	begin, end := event{at: within(1)}, event{}
 	switch f.action {
 	case "kill":
-		begin.do, end = victim.Kill, event{within(2), func() { victim.Process.Start() }}
+		begin.do, end = victim.Kill, event{within(2), func() { victim.Start() }}
 	case "pause":
 		begin.do, end = victim.Pause, event{within(6), victim.Resume}
 	case "cut":
