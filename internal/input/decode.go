@@ -127,6 +127,9 @@ func copyText(w io.Writer, in *bufio.Reader) error {
 	return err
 }
 
+// ErrBomb refuses compressed data that has come to over 16 MiB, from too little.
+var ErrBomb = fmt.Errorf("it expands more than %d times, like a decompression bomb; if it is real data, decompress it first", maxExpansion)
+
 // An expansion is a writer that refuses a decompression bomb.
 type expansion struct {
 	w        io.Writer
@@ -137,7 +140,7 @@ type expansion struct {
 func (e *expansion) Write(p []byte) (int, error) {
 	e.unpacked += int64(len(p))
 	if e.unpacked > freeExpansion && e.unpacked > maxExpansion*e.packed() {
-		return 0, fmt.Errorf("it expands more than %d times, like a decompression bomb; if it is real data, decompress it first", maxExpansion)
+		return 0, ErrBomb
 	}
 	return e.w.Write(p)
 }
