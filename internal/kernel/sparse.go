@@ -2,8 +2,11 @@ package kernel
 
 // In a sparse matrix, row i has the entries from ends[i-1] to ends[i]. Each has
 // a column in index and a value in values, which is empty if all are 1.
+// Inlined into their large callers, these loops would run out of registers.
 
 // Gather sets dst to the product of a sparse matrix with the vector w.
+//
+//go:noinline
 func Gather(dst, w []float32, ends []int32, index []uint32, values []float32) {
 	start := int32(0)
 	for i, end := range ends {
@@ -22,6 +25,8 @@ func Gather(dst, w []float32, ends []int32, index []uint32, values []float32) {
 }
 
 // Scatter adds to dst each row i of a sparse matrix, times c[i].
+//
+//go:noinline
 func Scatter(dst, c []float32, ends []int32, index []uint32, values []float32) {
 	start := int32(0)
 	for i, end := range ends {
