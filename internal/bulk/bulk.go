@@ -30,6 +30,15 @@ func Resize[T any](s []T, n int) []T {
 	return make([]T, n, n+n/4)
 }
 
+// Append is append, but doubles a slice that is full. Growing a large one by a
+// quarter, as append does, leaves four times its size behind as garbage.
+func Append[T any](s []T, more ...T) []T {
+	if len(more) > cap(s)-len(s) {
+		s = append(make([]T, 0, 2*(len(s)+len(more))), s...)
+	}
+	return append(s, more...)
+}
+
 // Zeros returns n zero values, in the memory of s if it is large enough.
 func Zeros[T any](s []T, n int) []T {
 	s = Resize(s, n)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/freshet/freshet/internal/bulk"
 	"github.com/freshet/freshet/internal/format"
 	"github.com/freshet/freshet/internal/worker"
 )
@@ -24,7 +25,7 @@ type Log struct {
 
 // NewLog returns an empty log.
 func NewLog(partitions int) *Log {
-	l := &Log{spare: make(chan []byte, 4*unread)}
+	l := &Log{spare: make(chan []byte, 4*unread*partitions)}
 	for range partitions {
 		l.partitions = append(l.partitions, &Source{log: l, queue: make(chan worker.Message, unread), first: 1, next: 1})
 	}
@@ -38,7 +39,7 @@ func (l *Log) Publish(ctx context.Context, partition int, b format.Block, span w
 	case buffer = <-l.spare:
 	default:
 	}
-	b.Data = append(slices.Grow(buffer[:0], len(b.Data)+len(b.Data)/16), b.Data...)
+	b.Data = bulk.Append(buffer[:0], b.Data...)
 	select {
 	case l.partitions[partition].queue <- worker.Message{Block: b, Span: span}:
 		return nil

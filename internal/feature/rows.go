@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/freshet/freshet/internal/bulk"
 	"github.com/freshet/freshet/pkg/sgd"
 )
 
@@ -70,7 +71,7 @@ func (r *Rows) Reset() {
 func (r *Rows) Append(src *Rows, from, to int) {
 	r.Widen(src.Columns)
 	if r.Columns == src.Columns {
-		r.Numbers = append(r.Numbers, src.Numbers[from*src.Columns:to*src.Columns]...)
+		r.Numbers = bulk.Append(r.Numbers, src.Numbers[from*src.Columns:to*src.Columns]...)
 	} else {
 		r.Numbers = appendPadded(r.Numbers, src, from, to, r.Columns)
 	}
@@ -82,9 +83,9 @@ func (r *Rows) Append(src *Rows, from, to int) {
 	}
 	if len(src.Values) > 0 {
 		r.FillValues()
-		r.Values = append(r.Values, src.Values[first:last]...)
+		r.Values = bulk.Append(r.Values, src.Values[first:last]...)
 	}
-	r.Keys = append(r.Keys, src.Keys[first:last]...)
+	r.Keys = bulk.Append(r.Keys, src.Keys[first:last]...)
 	if len(r.Values) > 0 {
 		r.FillValues()
 	}

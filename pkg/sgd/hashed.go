@@ -66,12 +66,18 @@ func (t *Table) extend(known int) {
 }
 
 // reserve gives s room for need elements, of the most that it can ever have.
-// Untouched memory costs nothing, so a big stride spares most copying.
+// Untouched memory costs nothing, so a big stride spares most copying. Sizes are
+// counted down from the most, so that the last copy is a small one too.
 func reserve[T uint32 | float32](s []T, need, most int) []T {
 	if min(need, most) <= cap(s) {
 		return s
 	}
-	grown := bulk.Large[T](min(8*need, need+1<<25, most))
+	const stride = 16
+	size := most
+	for size/stride > need {
+		size /= stride
+	}
+	grown := bulk.Large[T](min(size, need+1<<25))
 	return grown[:copy(grown, s)]
 }
 

@@ -11,8 +11,9 @@ import (
 // A journal lists the slots that were stepped lately, so that a copy of a table
 // can catch up at a cost that follows the change and not the table's size.
 type journal struct {
-	start uint64 // the position of slots[0]
-	slots []uint32
+	start  uint64 // the position of slots[0]
+	slots  []uint32
+	wanted bool // until a copy is made, steps are only counted
 }
 
 const journalSlots = 1 << 20
@@ -20,12 +21,22 @@ const journalSlots = 1 << 20
 // end is a position that no earlier state of the table has had.
 func (j *journal) end() uint64 { return j.start + uint64(len(j.slots)) }
 
+// follow returns the position from which a copy made now can catch up.
+func (j *journal) follow() uint64 {
+	j.wanted = true
+	return j.end()
+}
+
 func (j *journal) record(slots []uint32) {
+	if !j.wanted {
+		j.start += uint64(len(slots))
+		return
+	}
 	if len(j.slots)+len(slots) > journalSlots {
 		dropped := len(j.slots) - len(j.slots)/4
 		j.start, j.slots = j.start+uint64(dropped), append(j.slots[:0], j.slots[dropped:]...)
 	}
-	j.slots = append(j.slots, slots...)
+	j.slots = bulk.Append(j.slots, slots...)
 }
 
 // reset notes that any entry may have changed.
@@ -65,7 +76,7 @@ func (t *Table) Changes(c *Changes, since uint64) {
 	for i, slot := range m.slots {
 		c.Keys[i] = t.hashed.keys[slot]
 	}
-	c.Shape, c.Next = t.shape, t.journal.end()+1
+	c.Shape, c.Next = t.shape, t.journal.follow()+1
 	t.read(&c.Params, &m)
 }
 
@@ -93,7 +104,7 @@ func distinct(slots []uint32, limit int) (sorted []uint32) {
 // never waits for more than a slice.
 func (t *Table) Clone(lock sync.Locker) *Table {
 	const sliceFloats = 1 << 18
-	size, position := len(t.hashed.entries), t.journal.end()
+	size, position := len(t.hashed.entries), t.journal.follow()
 	lock.Unlock()
 	entries := bulk.Large[float32](size + size/8)[:size]
 	for done := 0; done < size; done += sliceFloats {

@@ -1,6 +1,10 @@
 package shard
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/freshet/freshet/internal/bulk"
+)
 
 const (
 	maxNames     = 1 << 17 // for a whole model
@@ -43,5 +47,5 @@ func (n *nameTable) add(name Name) {
 		n.named = append(n.named, make([]uint64, short)...)
 	}
 	n.named[i/64] |= 1 << (i % 64)
-	n.list = append(n.list, name)
+	n.list = bulk.Append(n.list, name)
 }
