@@ -263,9 +263,9 @@ func (g *Gradient) findPeaks(b *Batch, keys int) {
 		return
 	}
 	g.Peaks = bulk.Zeros(g.Peaks, keys)
+	peaks, values := g.Peaks, b.Values[:len(b.Features)]
 	for i, feature := range b.Features { // without their signs, floats order as their bits do
-		peak := max(math.Float32bits(g.Peaks[feature]), math.Float32bits(b.Values[i])&^(1<<31))
-		g.Peaks[feature] = math.Float32frombits(peak)
+		peaks[feature] = math.Float32frombits(max(math.Float32bits(peaks[feature]), math.Float32bits(values[i])&^(1<<31)))
 	}
 	for i, v := range g.Hashed {
 		if v-v != 0 {
