@@ -37,16 +37,10 @@ func (r *Report) warn(format string, args ...any) {
 	}
 }
 
-// Examine checks the settings against a sample, and completes them. An empty
-// loss is inferred from the labels.
-func Examine(sample format.Block, s feature.Settings, loss string) (Report, error) {
-	e := examination{sample: sample, Report: Report{Settings: s, Loss: loss}}
-	return e.run()
-}
-
-// Input is Examine on the start of r, which it does not consume. The start of a
-// file that is sorted by its label says little of the rest, so then it takes its
-// sample from the whole file.
+// Input checks the settings against the start of r, which it does not consume, and
+// completes them. An empty loss is inferred from the labels. The start of a file
+// that is sorted by its label says little of the rest, so then it takes its sample
+// from the whole file.
 func Input(ctx context.Context, r *input.Reader, s feature.Settings, loss string) (Report, error) {
 	e := examination{sample: r.Sample(), spread: r.Spread, Report: Report{Settings: s, Loss: loss}}
 	if err := cmp.Or(ctx.Err(), r.Err()); err != nil {
@@ -58,7 +52,7 @@ func Input(ctx context.Context, r *input.Reader, s feature.Settings, loss string
 type examination struct {
 	Report
 	sample format.Block
-	spread func() (format.Block, int64, error) // nil if there is only the sample
+	spread func() (format.Block, int64, error) // a sample of the whole file, and its rows
 
 	unlabelled bool                   // only the columns are of interest
 	given      func(flag string) bool // the flags to check; nil is all
@@ -130,7 +124,7 @@ func (e *examination) chooseLoss() (err error) {
 	if e.labels, err = readLabels(e.sample, e.Settings.Label); err != nil {
 		return err
 	}
-	if e.labels.sorted() && e.spread != nil {
+	if e.labels.sorted() {
 		whole, rows, err := e.spread()
 		if err == nil {
 			e.sample, e.fileRows = whole, rows

@@ -64,7 +64,7 @@ func TestLoss(t *testing.T) {
 		"JSON":           {text: "{\"y\":true}\n{\"y\":false}\n{\"y\":null}", loss: "logistic", classes: "false true"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, err := Examine(open(t, c.text).Sample(), labelY, c.given)
+			r, err := Input(t.Context(), open(t, c.text), labelY, c.given)
 			if err != nil || r.Loss != c.loss || strings.Join(r.Schema.Classes, " ") != c.classes || (r.Why == "") != (c.given != "") {
 				t.Errorf("got %s (%s) of %q, %v", r.Loss, r.Why, r.Schema.Classes, err)
 			}
@@ -75,7 +75,7 @@ func TestLoss(t *testing.T) {
 		})
 	}
 	for _, text := range []string{"+1 1:2\n-1 2:1\n", "1 |a b\n-1 |a c\n"} {
-		if r, err := Examine(open(t, text).Sample(), feature.Settings{}, ""); err != nil || r.Settings.Target != feature.Binary {
+		if r, err := Input(t.Context(), open(t, text), feature.Settings{}, ""); err != nil || r.Settings.Target != feature.Binary {
 			t.Errorf("%q: got %+v, %v", text, r, err)
 		}
 	}
@@ -103,7 +103,7 @@ func TestErrorsListTheChoices(t *testing.T) {
 		{cycle(9, "cat"), labelY, "--classes"},
 		{table("x,y", 200, func(i int, _ *rand.Rand) string { return fmt.Sprint("1,name", i) }), labelY, "is --label the right column?"},
 	} {
-		if _, err := Examine(open(t, c.text).Sample(), c.s, ""); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Input(t.Context(), open(t, c.text), c.s, ""); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -158,7 +158,7 @@ func TestWarnings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.s.Label = "y"
-			r, err := Examine(open(t, table(c.header, 5000, c.row)).Sample(), c.s, "")
+			r, err := Input(t.Context(), open(t, table(c.header, 5000, c.row)), c.s, "")
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -187,31 +187,31 @@ func TestSurveyCoversTheFile(t *testing.T) {
 	}
 }
 
-func BenchmarkExamine(b *testing.B) {
-	sample := open(b, table("a,b,c,d,e,f,y", 40_000, func(_ int, rng *rand.Rand) string {
+func BenchmarkInput(b *testing.B) {
+	r := open(b, table("a,b,c,d,e,f,y", 40_000, func(_ int, rng *rand.Rand) string {
 		return fmt.Sprintf("%d,%d,%.3f,k%x,k%x,k%d,%d", rng.IntN(99), rng.IntN(1e6), rng.Float64(), rng.Uint32(), rng.Uint32(), rng.IntN(9), rng.IntN(2))
-	})).Sample()
+	}))
 	for b.Loop() {
-		if _, err := Examine(sample, labelY, ""); err != nil {
+		if _, err := Input(b.Context(), r, labelY, ""); err != nil {
 			b.Fatal(err)
 		}
 	}
 }
 
-func BenchmarkExamineWide(b *testing.B) {
+func BenchmarkInputWide(b *testing.B) {
 	header := "y"
 	for i := range 784 {
 		header += fmt.Sprint(",p", i)
 	}
-	sample := open(b, table(header, 500, func(i int, rng *rand.Rand) string {
+	r := open(b, table(header, 500, func(i int, rng *rand.Rand) string {
 		row := fmt.Append(nil, i%10)
 		for range 784 {
 			row = fmt.Append(row, ",", rng.IntN(2)*rng.IntN(256))
 		}
 		return string(row)
-	})).Sample()
+	}))
 	for b.Loop() {
-		if _, err := Examine(sample, labelY, "softmax"); err != nil {
+		if _, err := Input(b.Context(), r, labelY, "softmax"); err != nil {
 			b.Fatal(err)
 		}
 	}
