@@ -40,6 +40,29 @@ func TestAnyScaleOrOffsetLearnsAlike(t *testing.T) {
 	})
 }
 
+// Wide rows that start one to a batch, as they do on many workers, move every
+// centre at each step, and must not leave the sum of those moves in the intercept.
+func TestTheFirstFewWideRowsLeaveNoMark(t *testing.T) {
+	const columns, first = 500, 8
+	for seed := range uint64(8) {
+		rows := generate(2500, seed, func(_ int, r *rand.Rand) row {
+			x, brightness := row{weight: 1, numbers: make([]float64, columns)}, r.NormFloat64()
+			for j := range x.numbers {
+				x.numbers[j] = max(0, brightness+r.NormFloat64())
+			}
+			if brightness+r.NormFloat64() > 0 {
+				x.label = 1
+			}
+			return x
+		})
+		loss := func(size int) float64 {
+			tr := newTrainer(t, sgd.Config{Loss: "logistic"})
+			return tr.learn(rows[:first], size).learn(rows[first:2000], 64).evaluate(rows[2000:]).MeanLoss()
+		}
+		below(t, "the loss after single rows, as a share of that after a batch", loss(1)/loss(first), 1.1)
+	}
+}
+
 // worstStretch learns rows, and returns the highest progressive loss of 256 in a row.
 func worstStretch(tr *trainer, rows []row) (worst float64) {
 	for stretch := range slices.Chunk(rows, 256) {

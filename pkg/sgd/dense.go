@@ -115,6 +115,11 @@ func (t *Table) rescale(column int, next scaler, at *pace) {
 	t.optimizer.read(intercept, t.marks, t.denseCells(0, 1), at)
 	t.optimizer.read(slope, t.marks, t.denseCells(1+column, 2+column), at)
 	stretch, shift := old.carry(&next)
+	// Slopes and centres from fewer rows than there are columns share the same
+	// noise. Summed into the intercept, it would take many epochs to unlearn.
+	if at.seen-at.rows < float64(len(t.dense.scalers)) {
+		shift = 0
+	}
 	t.arch.carry(intercept, slope, stretch, shift)
 	t.dense.scalers[column] = next
 	t.optimizer.assign(t.denseCells(0, 1), intercept, at)
